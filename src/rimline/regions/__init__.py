@@ -1,0 +1,1 @@
+"""Statistical models of a region's pixels, shared by `snake` and `mixture`."""
