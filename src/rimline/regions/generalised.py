@@ -1,0 +1,197 @@
+"""The class density of Pieczynski, Bouvrais and Michel: independent components behind a matrix."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from rimline.compiled import kernel
+from rimline.records import Record
+from rimline.regions.families import FAMILIES, GRID, OUTLIER_SHARE, REACH, STEPS, Component, choose_component
+from rimline.regions.unmixing import rotate_to_independence
+
+# A Gaussian this wide, in quantisation steps, gives its own level a probability of 1. Narrower ones would claim more.
+_STEP_WIDTH = 1 / math.sqrt(2 * math.pi)
+# The resolution of unquantised data, as a share of their range: ties there must not give an infinite density.
+_FINEST = 1e-4
+# Samples further from the median than this many 5%-to-95% ranges are outliers: 10 deviations, for a Gaussian.
+_OUTLIER_RANGES = 3.0
+_TAIL_SHARE = 0.05
+# Standardised values are clipped here, so that their squares stay finite in float32.
+_FARTHEST = 1e15
+# Values per pass of the density kernel: they stay in the first-level cache.
+_BLOCK = 1024
+_GAUSSIAN = Component("gaussian")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Generalised(Record):
+    """The density f(y) = |det A| ∏ gⱼ(zⱼ), with z = A (y − mean) (eq. 1.3 of Pieczynski et al.).
+
+    `matrix` is A, and `components` are the gⱼ. `mean` and `std` are floats for one channel and arrays for several.
+    """
+
+    name: ClassVar[str] = "generalised"
+
+    mean: Any
+    std: Any
+    matrix: np.ndarray
+    components: tuple[Component, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        samples: np.ndarray,
+        *,
+        resolution: Any = None,
+        families: tuple[str, ...] = FAMILIES,
+        independent: bool = False,
+    ) -> Self:
+        """Estimate the matrix, the families and their shapes from finite `samples` (n, channels).
+
+        `resolution` is the least standard deviation in each channel, by default `resolution_of(samples)`.
+        With `independent`, the matrix is diagonal (eq. 1.1).
+        """
+        if np.ndim(samples) != 2 or np.size(samples) == 0:
+            raise ValueError(f"samples has shape {np.shape(samples)}; pass (n, channels), with at least one sample")
+        values = np.array(np.transpose(samples), float, order="C")
+        unit = resolution_of(samples) if resolution is None else np.full(len(values), resolution, float)
+        values /= unit[:, None]
+        values = _without_outliers(values)
+        mean = values.mean(axis=1)
+        values -= mean[:, None]
+        covariance = values @ values.T / values.shape[1]
+
+        variances, axes = (covariance.diagonal(), np.eye(len(mean))) if independent else np.linalg.eigh(covariance)
+        matrix = np.ascontiguousarray(axes.T / np.sqrt(np.maximum(variances, 1))[:, None])
+        if families == ("gaussian",):
+            components = (_GAUSSIAN,) * len(mean)
+        else:
+            sources = matrix @ values
+            if not independent:  # directions with no spread, such as that of a repeated channel, stay as they are
+                rotate_to_independence(sources, matrix, np.count_nonzero(variances <= 1))
+            blurs = np.sqrt((matrix * matrix).sum(axis=1))
+            counts = np.zeros((len(mean), len(GRID)))
+            _orient_and_count(sources, matrix, counts)
+            components = tuple(choose_component(*pair, families) for pair in zip(counts, blurs.tolist(), strict=True))
+        std = np.sqrt(covariance.diagonal())
+        return cls(mean=_plain(mean * unit), std=_plain(std * unit), matrix=matrix / unit, components=components)
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        return tuple(component.family for component in self.components)
+
+    @property
+    def n_parameters(self) -> int:
+        """Means, shapes and the matrix's entries, less the rotations among Gaussian components, which do nothing."""
+        m, gaussians = len(self.components), self.families.count("gaussian")
+        entries = np.count_nonzero(self.matrix)
+        free = m if entries == m else m * m - gaussians * (gaussians - 1) // 2
+        return m + free + sum(len(component.shape) for component in self.components)
+
+    def sources(self, values: np.ndarray) -> np.ndarray:
+        """The independent components z of `values` (..., channels)."""
+        return (np.asarray(values, float) - self.mean) @ self.matrix.T
+
+    def log_density(self, values: np.ndarray) -> np.ndarray:
+        """log f of `values` (..., channels), as float32. It is finite wherever the values are."""
+        m = len(self.components)
+        if np.shape(values)[-1:] != (m,):
+            raise ValueError(f"values has shape {np.shape(values)}; its last axis must hold the model's {m} channels")
+        with np.errstate(over="ignore", invalid="ignore"):
+            sources = self.sources(np.reshape(values, (-1, m))).T.clip(-_FARTHEST, _FARTHEST)
+        out = np.empty(sources.shape[1], np.float32)
+        _log_density(sources.astype(np.float32, order="C"), np.zeros(m, np.float32), np.eye(m), *self._terms, out)
+        return out.reshape(np.shape(values)[:-1])
+
+    def write_log_density(self, channels: np.ndarray, out: np.ndarray) -> None:
+        """`log_density` with no copies, for C-ordered float32 `channels` (channels, n) of moderate size."""
+        _log_density(channels, np.array(self.mean, np.float32, ndmin=1), self.matrix.copy(), *self._terms, out)
+
+    def rescaled(self, scale: np.ndarray, offset: np.ndarray) -> Self:
+        """The density of `values * scale + offset`."""
+        mean, std = _plain(np.atleast_1d(self.mean * scale + offset)), _plain(np.atleast_1d(self.std * np.abs(scale)))
+        return replace(self, mean=mean, std=std, matrix=self.matrix / scale)
+
+    @cached_property
+    def _terms(self) -> tuple[np.ndarray, float]:
+        return np.array([component.table for component in self.components]), float(np.linalg.slogdet(self.matrix)[1])
+
+
+def resolution_of(samples: np.ndarray) -> np.ndarray:
+    """The least standard deviation that each channel of `samples` (n, channels) can resolve."""
+    resolutions = []
+    for channel in np.transpose(samples):
+        levels = np.unique(channel).astype(float)
+        if len(levels) == 1:
+            resolutions.append(_FINEST * (abs(levels[0]) or 1.0))
+            continue
+        tail = int(_TAIL_SHARE * len(levels))
+        span = levels[-1 - tail] - levels[tail]
+        # Two or three levels are an object on its background, and say nothing about a quantisation step.
+        step = np.quantile(np.diff(levels), 0.25, method="lower") if len(levels) > 3 else 0.0
+        resolutions.append(max(_STEP_WIDTH * step, _FINEST * span))
+    return np.array(resolutions)
+
+
+def _plain(per_channel: np.ndarray) -> Any:
+    return per_channel.item() if len(per_channel) == 1 else per_channel
+
+
+def _without_outliers(values: np.ndarray) -> np.ndarray:
+    """The columns of `values` (channels, n), in units of the resolution, that lie near the bulk in every channel."""
+    n = values.shape[1]
+    tail = math.ceil(_TAIL_SHARE * n) if n > 1 / _TAIL_SHARE else 0
+    least, low, median, high, most = np.sort(values)[:, [0, tail, n // 2, n - 1 - tail, n - 1]].T
+    reach = _OUTLIER_RANGES * (high - low + 1)
+    if (np.maximum(most - median, median - least) <= reach).all():
+        return values
+    near = (np.abs(values - median[:, None]) <= reach[:, None]).all(axis=0)
+    return values.compress(near, axis=1) if near.any() else values
+
+
+@kernel
+def _orient_and_count(sources: np.ndarray, matrix: np.ndarray, counts: np.ndarray) -> None:
+    """Turn each row of `matrix` so that its source is skewed to the right, and count that source on `GRID`."""
+    for j in range(len(sources)):
+        source, skewness = sources[j], 0.0
+        for t in range(len(source)):
+            skewness += source[t] * source[t] * source[t]
+        sign = -1.0 if skewness < 0 else 1.0
+        for c in range(len(sources)):
+            matrix[j, c] *= sign
+        for t in range(len(source)):
+            z = sign * source[t]
+            counts[j, int((z + REACH) * STEPS + 0.5) if abs(z) < REACH else 0] += 1
+
+
+@kernel
+def _log_density(
+    channels: np.ndarray, mean: np.ndarray, matrix: np.ndarray, tables: np.ndarray, log_det: float, out: np.ndarray
+) -> None:
+    m, n = channels.shape
+    z = np.empty(_BLOCK, np.float32)
+    reach, steps = np.float32(REACH), np.float32(STEPS)
+    for start in range(0, n, _BLOCK):
+        total = out[start : start + _BLOCK]
+        for t in range(len(total)):
+            total[t] = log_det
+        for j in range(m):
+            for t in range(len(total)):
+                z[t] = 0
+            for c in range(m):
+                weight, centre, channel = np.float32(matrix[j, c]), mean[c], channels[c, start : start + _BLOCK]
+                for t in range(len(total)):
+                    z[t] += weight * (channel[t] - centre)
+            table = tables[j]
+            for t in range(len(total)):
+                if abs(z[t]) < reach - 1 / steps:
+                    position = (z[t] + reach) * steps
+                    cell = np.uint32(position)
+                    below = table[cell]
+                    total[t] += below + (position - np.float32(cell)) * (table[cell + np.uint32(1)] - below)
+                else:  # only the Cauchy tail is left; NaN comes this way too, and stays NaN
+                    far = np.float64(z[t])
+                    total[t] += math.log(OUTLIER_SHARE / math.pi) - math.log(1 + far * far)
