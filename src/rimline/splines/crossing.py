@@ -1,0 +1,71 @@
+"""Does a polygon cross itself?"""
+
+import numpy as np
+
+from rimline.compiled import kernel, subkernel
+
+# Neighbouring vertices that agree to this share of their coordinates differ by rounding alone.
+_SAME_VERTEX = 1e-13
+# Each level of the tree leaves at most two pairs waiting, and two trees of 2**64 leaves have 128 levels.
+_STACK = 256
+
+
+@subkernel
+def _straddles(points: np.ndarray, a: int, b: int, c: int, d: int) -> bool:
+    """Whether the line through a and b meets the segment from c to d."""
+    y, x = points[a, 0], points[a, 1]
+    dy, dx = points[b, 0] - y, points[b, 1] - x
+    c1, c2 = dy * (points[c, 1] - x), dx * (points[c, 0] - y)
+    d1, d2 = dy * (points[d, 1] - x), dx * (points[d, 0] - y)
+    return not ((c1 > c2 and d1 > d2) or (c1 < c2 and d1 < d2))
+
+
+@kernel
+def find_crossing(points: np.ndarray, closed: bool) -> tuple[int, int]:
+    """Two edges i < j that cross or touch though they are not neighbours, or (−1, −1) if the polygon is simple.
+
+    Edge i runs from vertex i to the next; repeated vertices are skipped. Runs of edges are boxed in a binary tree, and
+    only boxes that overlap are opened, so the time is close to linear.
+    """
+    starts = np.empty(len(points) + 1, np.int64)
+    n = 0
+    for i in range(len(points) if closed else len(points) - 1):
+        j = i + 1 if i + 1 < len(points) else 0
+        step = abs(points[j, 0] - points[i, 0]) + abs(points[j, 1] - points[i, 1])
+        if step > _SAME_VERTEX * (abs(points[i, 0]) + abs(points[i, 1])):
+            starts[n] = i
+            n += 1
+    if n < 3:
+        return -1, -1
+    starts[n] = starts[0] if closed else len(points) - 1
+    boxes = np.empty((2 * n, 4))  # lowest row and col, then the highest negated; edge i is node n + i
+    for node in range(2 * n - 1, 0, -1):
+        for c in range(4):
+            if node >= n:
+                sign = 1.0 if c < 2 else -1.0
+                p, q = sign * points[starts[node - n], c & 1], sign * points[starts[node - n + 1], c & 1]
+            else:
+                p, q = boxes[2 * node, c], boxes[2 * node + 1, c]
+            boxes[node, c] = p if p < q else q
+    stack = np.empty((_STACK, 2), np.int64)
+    for parent in range(1, n):
+        stack[0, 0], stack[0, 1] = 2 * parent, 2 * parent + 1
+        size = 1
+        while size:
+            size -= 1
+            a, b = stack[size, 0], stack[size, 1]
+            if a > b:
+                a, b = b, a
+            apart = False
+            for c in range(4):
+                apart |= boxes[a, c] > -boxes[b, c ^ 2]
+            if apart:
+                continue
+            if a < n:
+                stack[size, 0], stack[size, 1], stack[size + 1, 0], stack[size + 1, 1] = 2 * a, b, 2 * a + 1, b
+                size += 2
+            elif b - a > 1 and not (closed and b - a == n - 1):
+                i, i_end, j, j_end = starts[a - n], starts[a - n + 1], starts[b - n], starts[b - n + 1]
+                if _straddles(points, i, i_end, j, j_end) and _straddles(points, j, j_end, i, i_end):
+                    return i, j
+    return -1, -1
