@@ -34,7 +34,7 @@ def normal_equations(
 
 @subkernel
 def _folded(i: int, count: int) -> int:
-    """The place of unknown i in the order 0, k − 1, 1, k − 2, …, in which a cyclic band is a plain one twice as wide."""
+    """The place of unknown i in the order 0, k − 1, 1, k − 2, …, which makes a cyclic band plain, twice as wide."""
     return 2 * i if 2 * i < count else 2 * (count - i) - 1
 
 
