@@ -1,9 +1,8 @@
 """Unsupervised classification by generalised mixtures with Markov priors (Pieczynski, Bouvrais and Michel)."""
 
 from rimline.mixture.classes import IGNORED, Classes, Region
+from rimline.mixture.classification import classify
 from rimline.mixture.histograms import Histogram
+from rimline.mixture.options import DECISIONS, PRIORS
 
-PRIORS = ("field", "chain", "none")
-DECISIONS = ("marginals", "icm", "annealing")
-
-__all__ = ["DECISIONS", "IGNORED", "PRIORS", "Classes", "Histogram", "Region"]
+__all__ = ["DECISIONS", "IGNORED", "PRIORS", "Classes", "Histogram", "Region", "classify"]

@@ -65,7 +65,7 @@ def _cumulative(mass: np.ndarray) -> np.ndarray:
 
 def _histogram(values: np.ndarray, mass: np.ndarray) -> Histogram:
     """Standardised `values` beside a model with `mass` in the cells of `GRID`."""
-    values = np.sort(values)
+    n, values = len(values), np.sort(values) if len(values) else np.zeros(1)
     tail = int(_TAIL * len(values))
     low, high = np.clip(values[[tail, -1 - tail]], GRID[0], GRID[-1])
     low, high = min(low, -1.0), max(high, 1.0)
@@ -76,6 +76,6 @@ def _histogram(values: np.ndarray, mass: np.ndarray) -> Histogram:
         width = step * np.ceil(width / step)
         low = values[tail] - step * (np.ceil((values[tail] - low) / step) + 0.5)
     edges = low + width * np.arange(int((high - low) / width) + 2)
-    observed = np.diff(np.searchsorted(values, edges)) / (len(values) * width)
+    observed = np.diff(np.searchsorted(values[:n], edges)) / (len(values) * width)
     fitted = np.diff(np.interp(edges, _CELL_EDGES, _cumulative(mass))) / width
     return Histogram(edges=edges, observed=observed, fitted=fitted)

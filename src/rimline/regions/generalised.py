@@ -120,8 +120,11 @@ class Generalised(Record):
         return np.array([component.table for component in self.components]), float(np.linalg.slogdet(self.matrix)[1])
 
 
-def resolution_of(samples: np.ndarray) -> np.ndarray:
-    """The least standard deviation that each channel of `samples` (n, channels) can resolve."""
+def resolution_of(samples: np.ndarray, *, exact: bool = False) -> np.ndarray:
+    """The least standard deviation that each channel of `samples` (n, channels) can resolve.
+
+    With `exact`, the gaps between values are taken as true differences and not as quantisation.
+    """
     resolutions = []
     for channel in np.transpose(samples):
         levels = np.unique(channel).astype(float)
@@ -130,8 +133,8 @@ def resolution_of(samples: np.ndarray) -> np.ndarray:
             continue
         tail = int(_TAIL_SHARE * len(levels))
         span = levels[-1 - tail] - levels[tail]
-        # Two or three levels are an object on its background, and say nothing about a quantisation step.
-        step = np.quantile(np.diff(levels), 0.25, method="lower") if len(levels) > 3 else 0.0
+        gaps = np.sort(np.diff(levels))
+        step = 0.0 if exact else gaps[len(gaps) // 4]  # not the least gap: one stray value would set that
         resolutions.append(max(_STEP_WIDTH * step, _FINEST * span))
     return np.array(resolutions)
 

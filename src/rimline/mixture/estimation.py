@@ -1,0 +1,115 @@
+"""Iterative conditional estimation (ICE) of the classes and of the prior."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rimline.compiled import kernel
+from rimline.mixture.prior import Prior, Tick
+from rimline.regions.generalised import Generalised
+
+# Labels are drawn at no more than this many sites, whatever the image's size.
+_MAX_DRAWS = 2**18
+# The estimate has converged when this many iterations have not shortened the code by this many nats per site.
+_PATIENCE, _TOLERANCE = 3, 2e-4
+
+
+class Settings(NamedTuple):
+    """The keyword arguments of `Generalised.fit`."""
+
+    resolution: np.ndarray
+    families: tuple[str, ...]
+    independent: bool
+
+
+@dataclass
+class Estimate:
+    """The class models and the prior's parameters, with the marginals that they were estimated from."""
+
+    models: list[Generalised]
+    parameters: np.ndarray
+    marginals: np.ndarray
+    converged: bool = False
+
+
+class Estimator:
+    """ICE on one image. `class_samples` bounds the pixels that one class is fitted to."""
+
+    def __init__(
+        self,
+        channels: np.ndarray,
+        prior: Prior,
+        settings: Settings,
+        class_samples: int,
+        random: np.random.Generator,
+        tick: Tick,
+    ) -> None:
+        self.prior, self.settings, self._class_samples, self._tick = prior, settings, class_samples, tick
+        self._channels = np.array([prior.arrange(channel) for channel in channels])
+        # Every iteration draws at the same sites with the same random numbers, so the estimate can come to rest.
+        self._sites = random.choice(prior.sites, min(len(prior.sites), _MAX_DRAWS), replace=False)
+        self._uniforms = random.random(len(self._sites), np.float32)
+
+    def from_labels(self, labels: np.ndarray, families: tuple[str, ...]) -> Estimate:
+        """A first estimate from an image of labels. Labels that are not in use are dropped."""
+        labels = self.prior.arrange(labels)[self._sites]
+        counts = np.bincount(labels)
+        members = [self._sites[labels == label][: self._class_samples] for label in np.flatnonzero(counts)]
+        models = [self._fit(self._channels.take(sites, axis=1).T, families) for sites in members]
+        return self.from_models(models, self.prior.initial(counts[counts > 0] / len(labels)))
+
+    def from_models(self, models: list[Generalised], parameters: np.ndarray) -> Estimate:
+        return Estimate(list(models), parameters, np.zeros((len(models), self._channels.shape[1]), np.float32))
+
+    def iterate(self, estimate: Estimate, families: tuple[str, ...], iterations: int) -> None:
+        """Improve `estimate` until it converges, or for `iterations`."""
+        evidence, lengths = np.empty_like(estimate.marginals), []
+        estimate.converged = False
+        while len(lengths) < iterations and not estimate.converged:
+            self.evidence(estimate, evidence)
+            estimate.parameters, nats = self.prior.step(evidence, estimate.parameters, estimate.marginals)
+            for label, samples in enumerate(self.draw(estimate.marginals)):
+                if len(samples):
+                    estimate.models[label] = self._fit(samples, families)
+            lengths.append(nats)
+            recent, earlier = lengths[-_PATIENCE:], lengths[:-_PATIENCE]
+            estimate.converged = len(evidence) == 1 or min(recent) > min(earlier, default=math.inf) - _TOLERANCE
+            self._tick()
+
+    def evidence(self, estimate: Estimate, out: np.ndarray | None = None) -> np.ndarray:
+        """Each class's log density at each site."""
+        out = np.empty_like(estimate.marginals) if out is None else out
+        for model, row in zip(estimate.models, out, strict=True):
+            model.write_log_density(self._channels, row)
+        return out
+
+    def draw(self, marginals: np.ndarray) -> list[np.ndarray]:
+        """Draw labels from the marginals, and return each class's samples (n, channels)."""
+        members = np.empty((len(marginals), self._class_samples), np.intp)
+        counts = np.zeros(len(marginals), np.intp)
+        _draw(marginals, self._sites, self._uniforms, members, counts)
+        return [self._channels.take(sites[:n], axis=1).T for sites, n in zip(members, counts, strict=True)]
+
+    def _fit(self, samples: np.ndarray, families: tuple[str, ...]) -> Generalised:
+        return Generalised.fit(samples, **self.settings._replace(families=families)._asdict())
+
+
+@kernel
+def _draw(
+    marginals: np.ndarray, sites: np.ndarray, uniforms: np.ndarray, members: np.ndarray, counts: np.ndarray
+) -> None:
+    classes, room = members.shape
+    full = 0
+    for t in range(len(sites)):
+        label, cumulative = 0, np.float32(0)
+        for k in range(classes - 1):
+            cumulative += marginals[k, sites[t]]
+            label += cumulative <= uniforms[t]
+        if counts[label] < room:
+            members[label, counts[label]] = sites[t]
+            counts[label] += 1
+            full += counts[label] == room
+            if full == classes:
+                break

@@ -1,0 +1,101 @@
+"""What the estimator asks of a prior over labels, and the simplest one: independent labels."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+#: Called between steps of the work; it may raise to cancel.
+Tick = Callable[[], None]
+
+
+class Prior(ABC):
+    """A kind of prior, laid out over one image's valid pixels.
+
+    Each kind keeps its sites in its own order. `evidence` (log likelihoods) and `marginals` are (classes, sites)
+    float32 arrays in that order, and `parameters` is an array whose meaning belongs to the kind.
+    """
+
+    #: The sites whose labels may be drawn to fit the classes.
+    sites: np.ndarray
+    #: Whether neighbours tell anything about each other.
+    spatial = True
+
+    @abstractmethod
+    def arrange(self, image: np.ndarray) -> np.ndarray:
+        """An array of the image's shape as a vector of sites."""
+
+    @abstractmethod
+    def restore(self, vector: np.ndarray, out: np.ndarray) -> None:
+        """Write a vector of sites to the valid pixels of `out`."""
+
+    @abstractmethod
+    def initial(self, shares: np.ndarray) -> np.ndarray:
+        """First parameters, for classes that hold these shares of the pixels."""
+
+    @abstractmethod
+    def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:
+        """Update `marginals`, which are all 0 at first. Return better parameters, and the data's nats per site."""
+
+    def code_length(self, evidence: np.ndarray, parameters: np.ndarray) -> tuple[float, int]:
+        """The data's nats per site, and the number of sites that this was measured on."""
+        return self.step(evidence, parameters, np.empty_like(evidence))[1], evidence.shape[1]
+
+    def posterior(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray, tick: Tick) -> None:
+        """Write the final posterior marginals."""
+        self.step(evidence, parameters, marginals)
+
+    def mode(
+        self, evidence: np.ndarray, parameters: np.ndarray, labels: np.ndarray, anneal: bool, tick: Tick
+    ) -> np.ndarray:
+        """The most probable labelling as a whole, searched from `labels`. `evidence` may be overwritten."""
+        return labels
+
+    def strength(self, parameters: np.ndarray) -> float:
+        """Nats by which neighbours that all agree favour their class."""
+        return 0.0
+
+    def n_parameters(self, classes: int) -> int:
+        return classes - 1
+
+
+class Independent(Prior):
+    """Labels drawn independently. The parameters are the classes' proportions."""
+
+    spatial = False
+
+    def __init__(self, valid: np.ndarray) -> None:
+        self._pixels = np.flatnonzero(valid)
+        self.sites = np.arange(len(self._pixels))
+
+    def arrange(self, image: np.ndarray) -> np.ndarray:
+        return image.reshape(-1)[self._pixels]
+
+    def restore(self, vector: np.ndarray, out: np.ndarray) -> None:
+        out.reshape(-1)[self._pixels] = vector
+
+    def initial(self, shares: np.ndarray) -> np.ndarray:
+        return shares
+
+    def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:
+        np.add(evidence, np.log(parameters, dtype=np.float32)[:, None], out=marginals)
+        nats = -softmax(marginals).mean(dtype=float)
+        counts = marginals.sum(axis=1, dtype=float) + PSEUDO_COUNT
+        return counts / counts.sum(), nats
+
+
+#: Added to every expected count, so that nothing that was not seen becomes impossible.
+PSEUDO_COUNT = 0.5
+# exp of less than this is a subnormal float32, which processors handle very slowly.
+_LEAST_EXPONENT = math.log(np.finfo(np.float32).tiny) / 2
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Turn log weights (classes, sites) into probabilities in place, and return each site's log total weight."""
+    best = scores.max(axis=0)
+    scores -= best
+    np.exp(np.maximum(scores, _LEAST_EXPONENT, out=scores), out=scores)
+    total = scores.sum(axis=0)
+    scores /= total
+    return best + np.log(total)
