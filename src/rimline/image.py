@@ -121,7 +121,7 @@ class Image(Record):
 
     def __post_init__(self) -> None:
         data = self.data if hasattr(self.data, "shape") else np.asarray(self.data)
-        axes = _checked_axes(tuple(self.axes or _default_axes(data.shape, self.spacing)), data.shape)
+        axes = _checked_axes(tuple(self.axes or default_axes(data.shape, self.spacing)), data.shape)
         ndim = axes.count("space")
         affine = None if self.affine is None else _checked_affine(self.affine)
         spacing = spacing_of(affine, ndim) if self.spacing is None and affine is not None else self.spacing
@@ -346,7 +346,8 @@ def _checked_affine(affine: Any) -> np.ndarray:
     return matrix
 
 
-def _default_axes(shape: tuple[int, ...], spacing: Any) -> tuple[Axis, ...]:
+def default_axes(shape: tuple[int, ...], spacing: Any = None) -> tuple[Axis, ...]:
+    """The axes of an array that does not name them, as `Image` describes."""
     if np.iterable(spacing):
         has_channels = len(shape) == len(spacing) + 1
     else:
