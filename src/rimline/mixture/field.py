@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from rimline.mixture.prior import Prior, Tick, softmax
+from rimline.mixture.prior import PSEUDO_COUNT, Prior, Tick, softmax
 from rimline.mixture.sweeps import MARGIN, add_votes, gibbs_sweep, mean_field_sweep
 
 # Weights of the neighbours one and two steps along an axis. Their second moment is 0, so that a curved boundary feels
@@ -18,12 +18,15 @@ _FIRST_STRENGTH, _MAX_STRENGTH = 5.0, 10.0
 _FOLDS = 8
 # Enough withheld sites to fix the strength to a few percent.
 _ENOUGH_PROBES = 8000
-# Keeps the bias of a class with few withheld sites near 0, and the step's matrix regular.
-_RIDGE = 2.0
+# From about this strength on, a site's neighbours say all that the classes' proportions could. Counting those again
+# would wear away the smaller classes.
+_ORDERED = 4.0
+# Keeps the scoring step small where the probes hold next to no information.
+_DAMPING = 0.1
 # Scoring steps are cut to this many nats, since the votes change along with the parameters.
 _MAX_STEP = 1.5
 # Sweeps per step of the estimator, to measure a code length, and to settle the final marginals.
-_STEP_SWEEPS, _CODE_SWEEPS, _FINAL_SWEEPS = 2, 8, 16
+_STEP_SWEEPS, _CODE_SWEEPS, _FINAL_SWEEPS = 2, 8, 20
 # Annealing cools from the posterior itself to where hardly any label moves.
 _TEMPERATURES = tuple(np.geomspace(1.0, 0.2, 30).tolist())
 # ICM only climbs, and stops after about ten sweeps; this bounds ties that rounding could keep flipping.
@@ -32,7 +35,7 @@ _NO_PROBES = np.empty(0, np.intp)
 
 
 class Field(Prior):
-    """A pairwise Markov field. The parameters are the strength, then one bias per class.
+    """A pairwise Markov field. The parameters are the strength, then the classes' proportions.
 
     A site's neighbours have seen its value through their own marginals, so predicting it from them would flatter any
     model. Parameters and code lengths are therefore taken from probes: sites whose evidence is withheld.
@@ -63,7 +66,7 @@ class Field(Prior):
         np.copyto(out, vector.reshape(self._padded)[self._window], where=valid)
 
     def initial(self, shares: np.ndarray) -> np.ndarray:
-        return np.append(_FIRST_STRENGTH, np.zeros_like(shares))
+        return np.append(_FIRST_STRENGTH, shares)
 
     def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:
         """Sweep, then take one scoring step on the likelihood of the probes given their neighbours."""
@@ -71,18 +74,13 @@ class Field(Prior):
         fresh = not marginals[:, self.sites[0]].any()
         votes = self._sweep(evidence, parameters, marginals, probes, _STEP_SWEEPS, fresh=fresh)
         prior, posterior, nats = _predict(votes, evidence.take(probes, axis=1), parameters)
-        surprise = posterior - prior
-        gradients = np.vstack([(surprise * votes).sum(axis=0), surprise])
-        gradient = gradients.sum(axis=1) - _RIDGE * np.append(0, parameters[1:])
-        information = gradients @ gradients.T + _RIDGE * np.eye(len(parameters))
-        free = slice(None)
-        if parameters[0] == (_MAX_STRENGTH if gradient[0] > 0 else 0):  # held at its limit
-            free = slice(1, None)
-        change = np.zeros_like(parameters)
-        change[free] = np.linalg.solve(information[free, free], gradient[free])
-        parameters = parameters + change * (_MAX_STEP / max(np.abs(change).max(), _MAX_STEP))
-        parameters[0] = np.clip(parameters[0], 0, _MAX_STRENGTH)
-        return parameters, nats / len(probes)
+        strength, shares = parameters[0], parameters[1:]
+        if strength < _ORDERED:
+            votes -= np.log(shares, dtype=np.float32)[:, None] / _ORDERED
+        slopes = ((posterior - prior) * votes).sum(axis=0, dtype=float)
+        strength += np.clip(slopes.sum() / (slopes @ slopes + _DAMPING), -_MAX_STEP, _MAX_STEP)
+        counts = posterior.sum(axis=1, dtype=float) + PSEUDO_COUNT
+        return np.append(np.clip(strength, 0, _MAX_STRENGTH), counts / counts.sum()), nats / len(probes)
 
     def code_length(self, evidence: np.ndarray, parameters: np.ndarray) -> tuple[float, int]:
         marginals, nats = np.zeros_like(evidence), 0.0
@@ -101,7 +99,7 @@ class Field(Prior):
         self, evidence: np.ndarray, parameters: np.ndarray, labels: np.ndarray, anneal: bool, tick: Tick
     ) -> np.ndarray:
         valid, (offsets, weights) = self._valid.reshape(-1), self._neighbours(parameters[0])
-        evidence += parameters[1:, None].astype(np.float32)
+        evidence += _bias(parameters)[:, None]
         add_votes(evidence, valid, offsets, weights, labels)
         uniforms = np.zeros(len(labels), np.float32)
         for temperature in (*(_TEMPERATURES if anneal else ()), *[0.0] * _MAX_ICM_SWEEPS):
@@ -131,8 +129,8 @@ class Field(Prior):
         """Update `marginals`, if `fresh` from the evidence alone, and return the neighbours' votes at the probes."""
         votes = np.empty((len(evidence), len(probes)), np.float32)
         evidence, marginals = (array.reshape(len(array), *self._valid.shape) for array in (evidence, marginals))
+        row, bias = self._padded[-1], _bias(parameters)
         for pull in [0.0] * fresh + [float(parameters[0]) / self._total_weight] * sweeps:
-            row, bias = self._padded[-1], parameters[1:]
             mean_field_sweep(evidence, self._valid, self._taps, row, pull, bias, marginals, probes, votes)
         return votes / self._total_weight
 
@@ -145,10 +143,14 @@ class Field(Prior):
         return offsets[weights != 0], weights[weights != 0] * (strength / self._total_weight)
 
 
+def _bias(parameters: np.ndarray) -> np.ndarray:
+    """Each class's log weight before the neighbours' votes: its log proportion, fading out as the strength grows."""
+    return (max(1 - parameters[0] / _ORDERED, 0) * np.log(parameters[1:])).astype(np.float32)
+
+
 def _predict(votes: np.ndarray, evidence: np.ndarray, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """The probes' class probabilities before and after their own evidence, and the nats that their values cost."""
-    weights = parameters.astype(np.float32)
-    prior = weights[0] * votes + weights[1:, None]
+    prior = np.float32(parameters[0]) * votes + _bias(parameters)[:, None]
     posterior = prior + evidence
     nats = (softmax(prior) - softmax(posterior)).sum(dtype=float)
     return prior, posterior, nats

@@ -74,7 +74,7 @@ def mean_field_sweep(
             for probe in range(begin, last):
                 t = probes[probe] - plane * size
                 votes[k, probe] = score[t] - own[t]
-            offset = np.float32(bias[k])
+            offset = bias[k]
             for t in range(size):
                 score[t] = likelihood[t] + offset + pull * (score[t] - own[t])
             for probe in range(begin, last):

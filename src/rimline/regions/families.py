@@ -39,6 +39,7 @@ class _Family(NamedTuple):
     support: tuple[float, float]
     mean_and_variance: Callable[..., tuple[float, float]]
     shapes: tuple[Shape, ...] = ((),)
+    scales: tuple[float, ...] = (1.0,)
 
 
 def _ladder(first: float, last: float, count: int) -> list[float]:
@@ -46,9 +47,12 @@ def _ladder(first: float, last: float, count: int) -> list[float]:
 
 
 _LINE, _HALF_LINE = (-math.inf, math.inf), (0.0, math.inf)
+# The variance is a poor guide to where an exponential starts: a few strays shift it by more than the blur. So that
+# family's scale is chosen by likelihood too, or a gamma would win merely by putting its edge in a better place.
+_NEAR_ONE = tuple(_ladder(0.86, 1.1, 21))
 _FAMILIES = {
     "gaussian": _Family(lambda x: -x * x / 2, _LINE, lambda: (0, 1)),
-    "exponential": _Family(lambda x: -x, _HALF_LINE, lambda: (1, 1)),
+    "exponential": _Family(lambda x: -x, _HALF_LINE, lambda: (1, 1), scales=_NEAR_ONE),
     "gamma": _Family(
         lambda x, a: (a - 1) * np.log(x) - x, _HALF_LINE, lambda a: (a, a), tuple(zip(_ladder(0.5, 128, 65)))
     ),
@@ -83,41 +87,43 @@ class Component(Record):
         return _table(self.family, tuple(self.shape), self.blur)
 
 
-def choose_component(counts: np.ndarray, resolution: float, families: tuple[str, ...]) -> Component:
-    """The family and shape with the shortest description of a histogram on `GRID`."""
+def choose_component(counts: np.ndarray, resolution: float, families: tuple[str, ...]) -> tuple[Component, float]:
+    """The component, and the scale to widen it by, with the shortest description of a histogram on `GRID`."""
     n = float(counts.sum())
     # Blurs come in half octaves, so that their tables can be kept.
     blur = min(max(resolution, _EDGE_ERROR / math.sqrt(n), 1 / STEPS), 1.0)
     blur = 2 ** (math.ceil(2 * math.log2(blur) - 0.25) / 2)
+    if blur == 1:  # nothing is left of any family: the candidates tie, and rounding must not pick one
+        return Component(families[0], _FAMILIES[families[0]].shapes[0], blur), 1.0
     candidates, tables, n_shapes = _catalogue(families, blur)
     lengths = n_shapes * (math.log(n) / 2 + _MIN_GAIN * n) - tables @ counts.astype(np.float32)
-    # A full blur leaves nothing of any family: the candidates tie, and rounding must not pick one.
-    return candidates[int(lengths.argmin()) if blur < 1 else 0]
+    return candidates[lengths.argmin()]
 
 
 @lru_cache(maxsize=64)
-def _catalogue(families: tuple[str, ...], blur: float) -> tuple[list[Component], np.ndarray, np.ndarray]:
-    """Every candidate of the families, their tables, and their numbers of shape parameters."""
-    candidates = [Component(name, shape, blur) for name in families for shape in _FAMILIES[name].shapes]
-    tables = np.concatenate([_tables(name, _FAMILIES[name].shapes, blur) for name in families])
-    return candidates, tables, np.array([len(candidate.shape) for candidate in candidates])
+def _catalogue(families: tuple[str, ...], blur: float) -> tuple[list[tuple[Component, float]], np.ndarray, np.ndarray]:
+    """Every candidate of the families with its scale, their tables, and their numbers of shape parameters."""
+    candidates, tables = [], []
+    for name in families:
+        shapes, scales = _FAMILIES[name].shapes, _FAMILIES[name].scales
+        candidates += [(Component(name, shape, blur), scale) for shape in shapes for scale in scales]
+        tables.append(_tables(name, shapes, blur, scales))
+    return candidates, np.concatenate(tables), np.array([len(component.shape) for component, _ in candidates])
 
 
 @cache
 def _table(family: str, shape: Shape, blur: float) -> np.ndarray:
-    return _tables(family, (shape,), blur)[0]
+    return _tables(family, (shape,), blur, (1.0,))[0]
 
 
-def _tables(name: str, shapes: tuple[Shape, ...], blur: float) -> np.ndarray:
-    """Log densities on `GRID`, one row per shape."""
+def _tables(name: str, shapes: tuple[Shape, ...], blur: float, scales: tuple[float, ...]) -> np.ndarray:
+    """Log densities on `GRID`, one row per shape or per scale."""
     family = _FAMILIES[name]
     parameters = np.array(shapes).T[..., None]
     mean, variance = family.mean_and_variance(*parameters)
     # The curve is narrowed so that the variance is 1 after the blur, but never to less than one cell.
-    stretch = np.sqrt(variance / max(1 - blur**2, STEPS**-2))
-    low, high = (
-        np.clip(np.atleast_2d(mean + stretch * (GRID + side / STEPS)), *family.support) for side in (-0.5, 0.5)
-    )
+    stretch = np.sqrt(variance / max(1 - blur**2, STEPS**-2)) / np.array(scales)[:, None]
+    low, high = (np.clip(mean + stretch * (GRID + side / STEPS), *family.support) for side in (-0.5, 0.5))
     with np.errstate(divide="ignore", invalid="ignore"):
         log_mass = np.where(high > low, family.log_curve((low + high) / 2, *parameters) + np.log(high - low), -np.inf)
     mass = np.exp(log_mass - log_mass.max(axis=1, keepdims=True))

@@ -75,7 +75,9 @@ class Generalised(Record):
             blurs = np.sqrt((matrix * matrix).sum(axis=1))
             counts = np.zeros((len(mean), len(GRID)))
             _orient_and_count(sources, matrix, counts)
-            components = tuple(choose_component(*pair, families) for pair in zip(counts, blurs.tolist(), strict=True))
+            choices = [choose_component(*pair, families) for pair in zip(counts, blurs.tolist(), strict=True)]
+            components, scales = zip(*choices, strict=True)
+            matrix /= np.array(scales)[:, None]
         std = np.sqrt(covariance.diagonal())
         return cls(mean=_plain(mean * unit), std=_plain(std * unit), matrix=matrix / unit, components=components)
 
