@@ -161,8 +161,8 @@ def _result(
     for label, out in zip(order, probabilities, strict=True):
         estimator.prior.restore(estimate.marginals[label], out)
 
-    samples = estimator.draw(estimate.marginals)
-    fitted = [(estimate.models[label], samples[label].astype(float)) for label in order]
+    samples = estimator.observed(estimate.marginals)
+    fitted = [(estimate.models[label], samples[label]) for label in order]
     status = "ok" if estimate.converged else "not-converged"
     if np.count_nonzero(estimate.marginals.max(axis=1) > 1 / (2 * len(order))) < (options["classes"] or 1):
         status = "fewer-classes"

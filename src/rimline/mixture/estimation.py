@@ -8,6 +8,7 @@ import numpy as np
 
 from rimline.compiled import kernel
 from rimline.mixture.prior import Prior, Tick
+from rimline.mixture.saturation import unsaturated
 from rimline.regions.generalised import Generalised
 
 # Labels are drawn at no more than this many sites, whatever the image's size.
@@ -51,14 +52,15 @@ class Estimator:
         # Every iteration draws at the same sites with the same random numbers, so the estimate can come to rest.
         self._sites = random.choice(prior.sites, min(len(prior.sites), _MAX_DRAWS), replace=False)
         self._uniforms = random.random(len(self._sites), np.float32)
+        self._samples = unsaturated(self._channels.take(self._sites, axis=1), random)
 
     def from_labels(self, labels: np.ndarray, families: tuple[str, ...]) -> Estimate:
         """A first estimate from an image of labels. Labels that are not in use are dropped."""
-        labels = self.prior.arrange(labels)[self._sites]
-        counts = np.bincount(labels)
-        members = [self._sites[labels == label][: self._class_samples] for label in np.flatnonzero(counts)]
-        models = [self._fit(self._channels.take(sites, axis=1).T, families) for sites in members]
-        return self.from_models(models, self.prior.initial(counts[counts > 0] / len(labels)))
+        labels = self.prior.arrange(labels + 1)  # sites that are no pixels hold 0
+        counts = np.bincount(labels[self._sites])
+        marginals = (labels == np.flatnonzero(counts)[:, None]).astype(np.float32)
+        models = [self._fit(drawn, families) for drawn in self._draw(marginals)]
+        return Estimate(models, self.prior.initial(counts[counts > 0] / len(self._sites)), marginals)
 
     def from_models(self, models: list[Generalised], parameters: np.ndarray) -> Estimate:
         return Estimate(list(models), parameters, np.zeros((len(models), self._channels.shape[1]), np.float32))
@@ -70,9 +72,9 @@ class Estimator:
         while len(lengths) < iterations and not estimate.converged:
             self.evidence(estimate, evidence)
             estimate.parameters, nats = self.prior.step(evidence, estimate.parameters, estimate.marginals)
-            for label, samples in enumerate(self.draw(estimate.marginals)):
-                if len(samples):
-                    estimate.models[label] = self._fit(samples, families)
+            for label, drawn in enumerate(self._draw(estimate.marginals)):
+                if len(drawn):
+                    estimate.models[label] = self._fit(drawn, families)
             lengths.append(nats)
             recent, earlier = lengths[-_PATIENCE:], lengths[:-_PATIENCE]
             estimate.converged = len(evidence) == 1 or min(recent) > min(earlier, default=math.inf) - _TOLERANCE
@@ -85,19 +87,24 @@ class Estimator:
             model.write_log_density(self._channels, row)
         return out
 
-    def draw(self, marginals: np.ndarray) -> list[np.ndarray]:
-        """Draw labels from the marginals, and return each class's samples (n, channels)."""
+    def observed(self, marginals: np.ndarray) -> list[np.ndarray]:
+        """The values (n, channels) of the pixels that are drawn into each class."""
+        return [self._channels.take(self._sites[drawn], axis=1).T.astype(float) for drawn in self._draw(marginals)]
+
+    def _draw(self, marginals: np.ndarray) -> list[np.ndarray]:
+        """Draw labels from the marginals, and return each class's places among the sites."""
         members = np.empty((len(marginals), self._class_samples), np.intp)
         counts = np.zeros(len(marginals), np.intp)
-        _draw(marginals, self._sites, self._uniforms, members, counts)
-        return [self._channels.take(sites[:n], axis=1).T for sites, n in zip(members, counts, strict=True)]
+        _draw_members(marginals, self._sites, self._uniforms, members, counts)
+        return [drawn[:n] for drawn, n in zip(members, counts, strict=True)]
 
-    def _fit(self, samples: np.ndarray, families: tuple[str, ...]) -> Generalised:
+    def _fit(self, drawn: np.ndarray, families: tuple[str, ...]) -> Generalised:
+        samples = self._samples.take(drawn, axis=1).T
         return Generalised.fit(samples, **self.settings._replace(families=families)._asdict())
 
 
 @kernel
-def _draw(
+def _draw_members(
     marginals: np.ndarray, sites: np.ndarray, uniforms: np.ndarray, members: np.ndarray, counts: np.ndarray
 ) -> None:
     classes, room = members.shape
@@ -108,7 +115,7 @@ def _draw(
             cumulative += marginals[k, sites[t]]
             label += cumulative <= uniforms[t]
         if counts[label] < room:
-            members[label, counts[label]] = sites[t]
+            members[label, counts[label]] = t
             counts[label] += 1
             full += counts[label] == room
             if full == classes:

@@ -91,8 +91,8 @@ class Field(Prior):
         return nats / n, n
 
     def posterior(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray, tick: Tick) -> None:
-        for sweep in range(_FINAL_SWEEPS):
-            self._sweep(evidence, parameters, marginals, _NO_PROBES, 1, fresh=sweep == 0)
+        for _ in range(_FINAL_SWEEPS):
+            self._sweep(evidence, parameters, marginals, _NO_PROBES, 1, fresh=False)
             tick()
 
     def mode(

@@ -36,7 +36,7 @@ class Prior(ABC):
 
     @abstractmethod
     def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:
-        """Update `marginals`, which are all 0 at first. Return better parameters, and the data's nats per site."""
+        """Update `marginals`, which are all 0 if nothing is known. Return better parameters, and the data's nats per site."""
 
     def code_length(self, evidence: np.ndarray, parameters: np.ndarray) -> tuple[float, int]:
         """The data's nats per site, and the number of sites that this was measured on."""

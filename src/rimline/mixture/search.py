@@ -12,8 +12,9 @@ from rimline.mixture.starts import Start, Starts
 #: The most classes that are tried when their number is left out.
 MAX_AUTOMATIC_CLASSES = 8
 # Nats per pixel that a class must save beyond the cost of its parameters. No prior fits real labels exactly, and on a
-# large image a needless class along the boundaries would earn its keep from that misfit.
-_CLASS_GAIN = 0.01
+# large image a needless class along the boundaries would earn its keep from that misfit. Without a spatial prior,
+# only the families' misfit is left.
+_SPATIAL_CLASS_GAIN, _CLASS_GAIN = 0.01, 0.003
 # The search stops after this many numbers of classes in a row have failed to beat the best.
 _PATIENCE = 2
 # Iterations that every start gets with Gaussian classes and then with all families, and that the best one may add.
@@ -82,4 +83,6 @@ class Search:
         prior, classes = self._estimator.prior, len(estimate.models)
         nats, n = prior.code_length(self._estimator.evidence(estimate), estimate.parameters)
         n_parameters = prior.n_parameters(classes) + sum(model.n_parameters for model in estimate.models)
-        return Trial(estimate, nats + n_parameters * math.log(n) / (2 * n) + _CLASS_GAIN * classes)
+        # Dividing by the degrees of freedom, and not by n, keeps a handful of pixels from becoming a class each.
+        cost = n_parameters * math.log(n) / (2 * max(n - n_parameters, 1))
+        return Trial(estimate, nats + cost + classes * (_SPATIAL_CLASS_GAIN if prior.spatial else _CLASS_GAIN))

@@ -12,8 +12,9 @@ from rimline.records import Record
 from rimline.regions.families import FAMILIES, GRID, OUTLIER_SHARE, REACH, STEPS, Component, choose_component
 from rimline.regions.unmixing import rotate_to_independence
 
-# A Gaussian this wide, in quantisation steps, gives its own level a probability of 1. Narrower ones would claim more.
-_STEP_WIDTH = 1 / math.sqrt(2 * math.pi)
+# A Gaussian this wide, in quantisation steps, sums to 1 over the levels within half a percent. A narrower one would
+# claim more than certainty, and classes would lock on to single levels.
+_STEP_WIDTH = 0.55
 # The resolution of unquantised data, as a share of their range: ties there must not give an infinite density.
 _FINEST = 1e-4
 # Samples further from the median than this many 5%-to-95% ranges are outliers: 10 deviations, for a Gaussian.
