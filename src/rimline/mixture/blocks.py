@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from rimline.mixture.neighbours import REACHES
+
 #: The search reads about this many pixels, which fix a class's moments to a percent or two.
 EXCERPT_PIXELS = 2**16
 # Sides of the excerpt's tiles in 1D, 2D and 3D: several neighbourhoods wide, yet small enough to be many.
 _TILE_SIDES = (256, 32, 12)
-# Tiles stand this far apart, out of each other's neighbourhood.
-_WALL = 2
 # The share of tiles that are chosen for being unlike the rest, so that a rare class is not missed.
 _ODD_SHARE = 1 / 3
 
@@ -38,7 +38,7 @@ def excerpt(channels: np.ndarray, valid: np.ndarray, random: np.random.Generator
     means = np.array([block_sums(channel, sides).reshape(-1)[filled] / sizes for channel in channels], float)
     chosen = _choose_tiles(means, min(len(filled), round(EXCERPT_PIXELS / sizes.mean())), random)
 
-    pitch = sides[-1] + _WALL
+    pitch = sides[-1] + max(REACHES.get(valid.ndim, [0]))  # out of each other's reach
     tiles = np.zeros((len(channels), *sides[:-1], len(chosen) * pitch), np.float32)
     kept = np.zeros(tiles.shape[1:], bool)
     for place, corner in enumerate(np.transpose(np.unravel_index(filled[chosen], counts.shape)) * sides):

@@ -22,7 +22,7 @@ class Chain(Independent):
         self._pixels = scan[valid.reshape(-1)[scan]]
         self.sites = np.arange(len(self._pixels))
 
-    def initial(self, shares: np.ndarray) -> np.ndarray:
+    def initial(self, shares: np.ndarray, side: int) -> np.ndarray:
         return _FIRST_PERSISTENCE * np.diag(shares) + (1 - _FIRST_PERSISTENCE) * np.outer(shares, shares)
 
     def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:

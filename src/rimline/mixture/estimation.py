@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Estimate:
     """The class models and the prior's parameters, with the marginals that they were estimated from."""
 
     models: list[Generalised]
-    parameters: np.ndarray
+    parameters: Any
     marginals: np.ndarray
     converged: bool = False
 
@@ -54,15 +54,15 @@ class Estimator:
         self._uniforms = random.random(len(self._sites), np.float32)
         self._samples = unsaturated(self._channels.take(self._sites, axis=1), random)
 
-    def from_labels(self, labels: np.ndarray, families: tuple[str, ...]) -> Estimate:
-        """A first estimate from an image of labels. Labels that are not in use are dropped."""
+    def from_labels(self, labels: np.ndarray, side: int, families: tuple[str, ...]) -> Estimate:
+        """A first estimate from an image of labels in blocks of `side`. Labels that are not in use are dropped."""
         labels = self.prior.arrange(labels + 1)  # sites that are no pixels hold 0
         counts = np.bincount(labels[self._sites])
         marginals = (labels == np.flatnonzero(counts)[:, None]).astype(np.float32)
         models = [self._fit(drawn, families) for drawn in self._draw(marginals)]
-        return Estimate(models, self.prior.initial(counts[counts > 0] / len(self._sites)), marginals)
+        return Estimate(models, self.prior.initial(counts[counts > 0] / len(self._sites), side), marginals)
 
-    def from_models(self, models: list[Generalised], parameters: np.ndarray) -> Estimate:
+    def from_models(self, models: list[Generalised], parameters: Any) -> Estimate:
         return Estimate(list(models), parameters, np.zeros((len(models), self._channels.shape[1]), np.float32))
 
     def iterate(self, estimate: Estimate, families: tuple[str, ...], iterations: int) -> None:

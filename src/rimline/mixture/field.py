@@ -1,16 +1,14 @@
 """The hidden Markov field, in two or three dimensions."""
 
 import math
-from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
+from rimline.mixture.neighbours import REACHES, neighbour_taps
 from rimline.mixture.prior import PSEUDO_COUNT, Prior, Tick, softmax
-from rimline.mixture.sweeps import MARGIN, add_votes, gibbs_sweep, mean_field_sweep
+from rimline.mixture.sweeps import add_votes, gibbs_sweep, mean_field_sweep
 
-# Weights of the neighbours one and two steps along an axis. Their second moment is 0, so that a curved boundary feels
-# no net pull; with the nearest neighbours alone, thin and round regions shrink.
-_TAPS = (1 / 2, -1 / 8)
 # Strengths are nats for a site whose neighbours all agree. At the upper limit a dissenting pixel is already less
 # likely than an outlier; more would only freeze boundaries where they are.
 _FIRST_STRENGTH, _MAX_STRENGTH = 5.0, 10.0
@@ -34,21 +32,31 @@ _MAX_ICM_SWEEPS = 50
 _NO_PROBES = np.empty(0, np.intp)
 
 
-class Field(Prior):
-    """A pairwise Markov field. The parameters are the strength, then the classes' proportions.
+class Parameters(NamedTuple):
+    """How hard the neighbours pull, from how many pixels away, and the classes' proportions."""
+
+    strength: float
+    reach: int
+    shares: np.ndarray
+
+    @property
+    def bias(self) -> np.ndarray:
+        """Each class's log weight before the neighbours' votes. It fades out as the strength grows."""
+        return (max(1 - self.strength / _ORDERED, 0) * np.log(self.shares)).astype(np.float32)
+
+
+class Field(Prior[Parameters]):
+    """A pairwise Markov field, whose marginals come from mean-field sweeps.
 
     A site's neighbours have seen its value through their own marginals, so predicting it from them would flatter any
     model. Parameters and code lengths are therefore taken from probes: sites whose evidence is withheld.
     """
 
     def __init__(self, valid: np.ndarray, spacing: tuple[float, ...], random: np.random.Generator) -> None:
-        self._shape, self._random = valid.shape, random
-        self._padded = (valid.shape[0] + 2 * MARGIN, *(n + MARGIN for n in valid.shape[1:]))
-        self._window = (slice(MARGIN, -MARGIN), *(slice(n) for n in valid.shape[1:]))
+        self._spacing, self._random, self._reaches = spacing, random, REACHES[valid.ndim]
+        self._padded = (*valid.shape[:-1], valid.shape[-1] + max(self._reaches))
+        self._window = np.s_[..., : valid.shape[-1]]
         self._valid = self.arrange(valid).reshape(self._padded[0], -1)
-        taps = np.outer(min(spacing) / np.array(spacing), _TAPS)
-        self._taps = (taps if valid.ndim == 3 else np.insert(taps, 1, 0, axis=0)).astype(np.float32)
-        self._total_weight = float(np.prod(1 + 2 * taps.sum(axis=1)) - 1)
 
         sites = np.flatnonzero(self._valid)
         held = random.choice(len(sites), min(len(sites), _FOLDS * _ENOUGH_PROBES), replace=False)
@@ -65,24 +73,29 @@ class Field(Prior):
         valid = self._valid.reshape(self._padded)[self._window]
         np.copyto(out, vector.reshape(self._padded)[self._window], where=valid)
 
-    def initial(self, shares: np.ndarray) -> np.ndarray:
-        return np.append(_FIRST_STRENGTH, shares)
+    def initial(self, shares: np.ndarray, side: int) -> Parameters:
+        return Parameters(_FIRST_STRENGTH, min(self._reaches, key=lambda reach: abs(reach - side)), shares)
 
-    def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:
+    def changes(self, parameters: Parameters) -> list[list[Parameters]]:
+        at = self._reaches.index(parameters.reach)
+        ways = self._reaches[:at][::-1], self._reaches[at + 1 :]
+        return [[parameters._replace(reach=reach) for reach in way] for way in ways]
+
+    def step(self, evidence: np.ndarray, parameters: Parameters, marginals: np.ndarray) -> tuple[Parameters, float]:
         """Sweep, then take one scoring step on the likelihood of the probes given their neighbours."""
         probes = self._folds[0]
         fresh = not marginals[:, self.sites[0]].any()
         votes = self._sweep(evidence, parameters, marginals, probes, _STEP_SWEEPS, fresh=fresh)
         prior, posterior, nats = _predict(votes, evidence.take(probes, axis=1), parameters)
-        strength, shares = parameters[0], parameters[1:]
-        if strength < _ORDERED:
-            votes -= np.log(shares, dtype=np.float32)[:, None] / _ORDERED
-        slopes = ((posterior - prior) * votes).sum(axis=0, dtype=float)
-        strength += np.clip(slopes.sum() / (slopes @ slopes + _DAMPING), -_MAX_STEP, _MAX_STEP)
+        if parameters.strength < _ORDERED:
+            votes -= np.log(parameters.shares, dtype=np.float32)[:, None] / _ORDERED
+        slopes = ((posterior - prior) * votes).sum(axis=0).astype(float)
+        change = np.clip(slopes.sum() / (slopes @ slopes + _DAMPING), -_MAX_STEP, _MAX_STEP)
+        strength = float(np.clip(parameters.strength + change, 0, _MAX_STRENGTH))
         counts = posterior.sum(axis=1, dtype=float) + PSEUDO_COUNT
-        return np.append(np.clip(strength, 0, _MAX_STRENGTH), counts / counts.sum()), nats / len(probes)
+        return Parameters(strength, parameters.reach, counts / counts.sum()), nats / len(probes)
 
-    def code_length(self, evidence: np.ndarray, parameters: np.ndarray) -> tuple[float, int]:
+    def code_length(self, evidence: np.ndarray, parameters: Parameters) -> tuple[float, int]:
         marginals, nats = np.zeros_like(evidence), 0.0
         for probes in self._folds:
             votes = self._sweep(evidence, parameters, marginals, probes, _CODE_SWEEPS, fresh=True)
@@ -90,28 +103,29 @@ class Field(Prior):
         n = sum(map(len, self._folds))
         return nats / n, n
 
-    def posterior(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray, tick: Tick) -> None:
+    def posterior(self, evidence: np.ndarray, parameters: Parameters, marginals: np.ndarray, tick: Tick) -> None:
         for _ in range(_FINAL_SWEEPS):
             self._sweep(evidence, parameters, marginals, _NO_PROBES, 1, fresh=False)
             tick()
 
     def mode(
-        self, evidence: np.ndarray, parameters: np.ndarray, labels: np.ndarray, anneal: bool, tick: Tick
+        self, evidence: np.ndarray, parameters: Parameters, labels: np.ndarray, anneal: bool, tick: Tick
     ) -> np.ndarray:
-        valid, (offsets, weights) = self._valid.reshape(-1), self._neighbours(parameters[0])
-        evidence += _bias(parameters)[:, None]
-        add_votes(evidence, valid, offsets, weights, labels)
+        taps, total = neighbour_taps(parameters.reach, self._spacing)
+        valid, pull = self._valid.reshape(self._padded[0], -1, self._padded[-1]), parameters.strength / total
+        evidence += parameters.bias[:, None]
+        add_votes(evidence, valid, taps, pull, labels)
         uniforms = np.zeros(len(labels), np.float32)
         for temperature in (*(_TEMPERATURES if anneal else ()), *[0.0] * _MAX_ICM_SWEEPS):
             if temperature:
                 self._random.random(dtype=np.float32, out=uniforms)
-            if not gibbs_sweep(evidence, valid, offsets, weights, temperature, uniforms, labels) and not temperature:
+            if not gibbs_sweep(evidence, valid, taps, pull, temperature, uniforms, labels) and not temperature:
                 break
             tick()
         return labels
 
-    def strength(self, parameters: np.ndarray) -> float:
-        return float(parameters[0]) if len(parameters) > 2 else 0.0
+    def strength(self, parameters: Parameters) -> float:
+        return parameters.strength if len(parameters.shares) > 1 else 0.0
 
     def n_parameters(self, classes: int) -> int:
         return classes if classes > 1 else 0
@@ -119,7 +133,7 @@ class Field(Prior):
     def _sweep(
         self,
         evidence: np.ndarray,
-        parameters: np.ndarray,
+        parameters: Parameters,
         marginals: np.ndarray,
         probes: np.ndarray,
         sweeps: int,
@@ -129,28 +143,16 @@ class Field(Prior):
         """Update `marginals`, if `fresh` from the evidence alone, and return the neighbours' votes at the probes."""
         votes = np.empty((len(evidence), len(probes)), np.float32)
         evidence, marginals = (array.reshape(len(array), *self._valid.shape) for array in (evidence, marginals))
-        row, bias = self._padded[-1], _bias(parameters)
-        for pull in [0.0] * fresh + [float(parameters[0]) / self._total_weight] * sweeps:
-            mean_field_sweep(evidence, self._valid, self._taps, row, pull, bias, marginals, probes, votes)
-        return votes / self._total_weight
-
-    def _neighbours(self, strength: float) -> tuple[np.ndarray, np.ndarray]:
-        """The offset of each neighbour, and its pull in nats."""
-        steps = np.arange(-MARGIN, MARGIN + 1)
-        offsets = reduce(np.add.outer, [steps * stride for stride in (self._valid.shape[1], self._padded[-1], 1)])
-        weights = reduce(np.multiply.outer, [np.array([far, near, 1, near, far]) for near, far in self._taps])
-        weights[MARGIN, MARGIN, MARGIN] = 0
-        return offsets[weights != 0], weights[weights != 0] * (strength / self._total_weight)
+        taps, total = neighbour_taps(parameters.reach, self._spacing)
+        row, bias = self._padded[-1], parameters.bias
+        for pull in [0.0] * fresh + [parameters.strength / total] * sweeps:
+            mean_field_sweep(evidence, self._valid, taps, row, pull, bias, marginals, probes, votes)
+        return votes / total
 
 
-def _bias(parameters: np.ndarray) -> np.ndarray:
-    """Each class's log weight before the neighbours' votes: its log proportion, fading out as the strength grows."""
-    return (max(1 - parameters[0] / _ORDERED, 0) * np.log(parameters[1:])).astype(np.float32)
-
-
-def _predict(votes: np.ndarray, evidence: np.ndarray, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def _predict(votes: np.ndarray, evidence: np.ndarray, parameters: Parameters) -> tuple[np.ndarray, np.ndarray, float]:
     """The probes' class probabilities before and after their own evidence, and the nats that their values cost."""
-    prior = np.float32(parameters[0]) * votes + _bias(parameters)[:, None]
+    prior = parameters.strength * votes + parameters.bias[:, None]
     posterior = prior + evidence
     nats = (softmax(prior) - softmax(posterior)).sum(dtype=float)
     return prior, posterior, nats

@@ -3,18 +3,20 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import numpy as np
 
 #: Called between steps of the work; it may raise to cancel.
 Tick = Callable[[], None]
+P = TypeVar("P")
 
 
-class Prior(ABC):
+class Prior(ABC, Generic[P]):
     """A kind of prior, laid out over one image's valid pixels.
 
     Each kind keeps its sites in its own order. `evidence` (log likelihoods) and `marginals` are (classes, sites)
-    float32 arrays in that order, and `parameters` is an array whose meaning belongs to the kind.
+    float32 arrays in that order, and each kind has its own type of `parameters`.
     """
 
     #: The sites whose labels may be drawn to fit the classes.
@@ -31,28 +33,30 @@ class Prior(ABC):
         """Write a vector of sites to the valid pixels of `out`."""
 
     @abstractmethod
-    def initial(self, shares: np.ndarray) -> np.ndarray:
-        """First parameters, for classes that hold these shares of the pixels."""
+    def initial(self, shares: np.ndarray, side: int) -> P:
+        """First parameters, for classes that hold these shares and were told apart in blocks of this `side`."""
+
+    def changes(self, parameters: P) -> list[list[P]]:
+        """Other parameters that `step` cannot reach, as lists that each lead ever further from `parameters`."""
+        return []
 
     @abstractmethod
-    def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:
+    def step(self, evidence: np.ndarray, parameters: P, marginals: np.ndarray) -> tuple[P, float]:
         """Update `marginals`, which are all 0 if nothing is known. Return better parameters, and the data's nats per site."""
 
-    def code_length(self, evidence: np.ndarray, parameters: np.ndarray) -> tuple[float, int]:
+    def code_length(self, evidence: np.ndarray, parameters: P) -> tuple[float, int]:
         """The data's nats per site, and the number of sites that this was measured on."""
         return self.step(evidence, parameters, np.empty_like(evidence))[1], evidence.shape[1]
 
-    def posterior(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray, tick: Tick) -> None:
+    def posterior(self, evidence: np.ndarray, parameters: P, marginals: np.ndarray, tick: Tick) -> None:
         """Write the final posterior marginals."""
         self.step(evidence, parameters, marginals)
 
-    def mode(
-        self, evidence: np.ndarray, parameters: np.ndarray, labels: np.ndarray, anneal: bool, tick: Tick
-    ) -> np.ndarray:
+    def mode(self, evidence: np.ndarray, parameters: P, labels: np.ndarray, anneal: bool, tick: Tick) -> np.ndarray:
         """The most probable labelling as a whole, searched from `labels`. `evidence` may be overwritten."""
         return labels
 
-    def strength(self, parameters: np.ndarray) -> float:
+    def strength(self, parameters: P) -> float:
         """Nats by which neighbours that all agree favour their class."""
         return 0.0
 
@@ -60,7 +64,7 @@ class Prior(ABC):
         return classes - 1
 
 
-class Independent(Prior):
+class Independent(Prior[np.ndarray]):
     """Labels drawn independently. The parameters are the classes' proportions."""
 
     spatial = False
@@ -75,7 +79,7 @@ class Independent(Prior):
     def restore(self, vector: np.ndarray, out: np.ndarray) -> None:
         out.reshape(-1)[self._pixels] = vector
 
-    def initial(self, shares: np.ndarray) -> np.ndarray:
+    def initial(self, shares: np.ndarray, side: int) -> np.ndarray:
         return shares
 
     def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:

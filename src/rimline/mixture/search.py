@@ -48,9 +48,16 @@ class Search:
         """
         starts = [*self._starts(classes, self._random), *(self._splits(fewer) if fewer else ())]
         trials = map(self._try, starts)
-        best = min(trials, key=lambda trial: (-len(trial.estimate.models), trial.length)).estimate
-        self._estimator.iterate(best, self._estimator.settings.families, _ITERATIONS)
-        return self._measure(best)
+        best = min(trials, key=lambda trial: (-len(trial.estimate.models), trial.length))
+        best = self._settle(best.estimate, _ITERATIONS)
+        for way in self._estimator.prior.changes(best.estimate.parameters) if classes > 1 else ():
+            for parameters in way:
+                changed = Estimate(list(best.estimate.models), parameters, best.estimate.marginals.copy())
+                trial = self._settle(changed, _GAUSSIAN_ITERATIONS)
+                if trial.length >= best.length:
+                    break
+                best = trial
+        return best if best.estimate.converged else self._settle(best.estimate, _ITERATIONS)
 
     def over_classes(self) -> Iterable[Trial]:
         """The best estimates with 1, 2, ... classes, until more classes stop paying."""
@@ -67,9 +74,12 @@ class Search:
     def _try(self, start: Start) -> Trial:
         estimator, families = self._estimator, self._estimator.settings.families
         pace = 1 if estimator.prior.spatial else _SLOWER
-        estimate = estimator.from_labels(start.labels, families if start.by_shape else _GAUSSIAN)
+        estimate = estimator.from_labels(start.labels, start.side, families if start.by_shape else _GAUSSIAN)
         estimator.iterate(estimate, families if start.by_shape else _GAUSSIAN, pace * _GAUSSIAN_ITERATIONS)
-        estimator.iterate(estimate, families, pace * _TRIAL_ITERATIONS)
+        return self._settle(estimate, pace * _TRIAL_ITERATIONS)
+
+    def _settle(self, estimate: Estimate, iterations: int) -> Trial:
+        self._estimator.iterate(estimate, self._estimator.settings.families, iterations)
         return self._measure(estimate)
 
     def _splits(self, estimate: Estimate) -> Iterator[Start]:

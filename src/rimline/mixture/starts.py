@@ -25,9 +25,10 @@ _POINTS, _SEEDINGS, _ROUNDS = 2048, 6, 20
 
 
 class Start(NamedTuple):
-    """Labels for the image's pixels, and whether they tell classes apart by more than their means."""
+    """Labels for the image's pixels, the side of their blocks, and whether they tell classes apart by more than their means."""
 
     labels: np.ndarray
+    side: int
     by_shape: bool
 
 
@@ -36,6 +37,7 @@ class _View(NamedTuple):
 
     features: np.ndarray
     blocks: np.ndarray
+    side: int
     by_shape: bool
 
 
@@ -56,16 +58,16 @@ class Starts:
         mean_side, shape_side = (sides[valid.ndim - 1] if spatial else 1 for sides in (_MEAN_SIDES, _SHAPE_SIDES))
         self._views = [self._view(clipped, mean_side, False), self._view(moments, shape_side, True)]
         if spatial:
-            self._views.append(self._view(clipped, 1, False))
+            self._views += [self._view(clipped, 1, False), self._view(clipped, shape_side, False)]
 
     def __call__(self, classes: int, random: np.random.Generator) -> Iterator[Start]:
         """Guesses with up to `classes` classes; there are fewer where the features take too few values."""
         for view in self._views[: 1 if classes == 1 else None]:
-            yield self._start(_k_means(view.features, classes, random)[view.blocks], view.by_shape)
+            yield self._start(_k_means(view.features, classes, random)[view.blocks], view)
         if classes > 1 and self._far.any():
             view = self._views[0]
             bulk = _k_means(view.features, classes - 1, random)[view.blocks]
-            yield self._start(np.where(self._far, classes - 1, bulk), False)
+            yield self._start(np.where(self._far, classes - 1, bulk), view)
 
     def splits(self, labels: np.ndarray, label: int, random: np.random.Generator) -> Iterator[Start]:
         """Guesses that divide one class of `labels` in two."""
@@ -75,22 +77,22 @@ class Starts:
             halves = _k_means(view.features.take(view.blocks[members], axis=1), 2, random)
             divided = labels.copy()
             divided[members[halves == 1]] = labels.max() + 1
-            yield self._start(divided, view.by_shape)
+            yield self._start(divided, view)
 
-    def _start(self, labels: np.ndarray, by_shape: bool) -> Start:
+    def _start(self, labels: np.ndarray, view: _View) -> Start:
         image = np.zeros(self._valid.shape, np.int8)
         image[self._valid] = labels
-        return Start(image, by_shape)
+        return Start(image, view.side, view.by_shape)
 
     def _view(self, features: np.ndarray, side: int, by_shape: bool) -> _View:
         if side == 1:
-            return _View(features, np.arange(features.shape[1]), by_shape)
+            return _View(features, np.arange(features.shape[1]), side, by_shape)
         ranges = [np.arange(n) // side for n in self._valid.shape]
         blocks = np.ravel_multi_index(np.ix_(*ranges), [axis[-1] + 1 for axis in ranges])[self._valid]
         counts = np.bincount(blocks)
         filled = counts > 0
         means = np.array([np.bincount(blocks, feature)[filled] for feature in features]) / counts[filled]
-        return _View(means.astype(np.float32), (np.cumsum(filled) - 1)[blocks], by_shape)
+        return _View(means.astype(np.float32), (np.cumsum(filled) - 1)[blocks], side, by_shape)
 
 
 def _whitened(features: np.ndarray) -> np.ndarray:

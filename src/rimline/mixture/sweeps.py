@@ -1,15 +1,13 @@
 """Kernels that update every site of a Markov field.
 
-Arrays are (classes, planes, sites of a plane). Planes and their rows are padded with `MARGIN` ignored sites, whose
-probabilities are 0, so that no loop needs a boundary test.
+Arrays are (classes, planes, sites of a plane). Each row ends in ignored sites, whose probabilities are 0, so that
+no inner loop needs a boundary test.
 """
 
 import numpy as np
 
 from rimline.compiled import kernel, subkernel
 
-#: Sites interact up to this many steps along each axis.
-MARGIN = 2
 # A class this many nats behind the best is out of the race: float32 would not notice it.
 _HOPELESS = 24.0
 
@@ -29,12 +27,21 @@ def _exp(x: np.float32) -> np.float32:
 
 @subkernel
 def _filter(source: np.ndarray, start: int, stride: int, taps: np.ndarray, out: np.ndarray) -> None:
-    """Apply the five taps (far, near, 1, near, far), `stride` apart, to the sites from `start` on."""
-    near, far = taps[0], taps[1]
-    a, b, c = source[start - 2 * stride :], source[start - stride :], source[start:]
-    d, e = source[start + stride :], source[start + 2 * stride :]
-    for t in range(len(out)):
-        out[t] = c[t] + near * (b[t] + d[t]) + far * (a[t] + e[t])
+    """Write the sites from `start` on, plus their neighbours `stride` apart on both sides, weighted by `taps`.
+
+    Neighbours beyond the ends of `source` count as 0.
+    """
+    n, centre = len(out), source[start:]
+    for t in range(n):
+        out[t] = centre[t]
+    for step in range(len(taps)):
+        before, after = start - (step + 1) * stride, start + (step + 1) * stride
+        has_before, has_after = before >= 0, after + n <= len(source)
+        if taps[step] != 0 and (has_before or has_after):
+            weight = taps[step] if has_before and has_after else taps[step] * np.float32(0.5)
+            left, right = source[before if has_before else after :], source[after if has_after else before :]
+            for t in range(n):
+                out[t] += weight * (left[t] + right[t])
 
 
 @kernel
@@ -51,16 +58,16 @@ def mean_field_sweep(
 ) -> None:
     """Set each site's `marginals` from its log likelihoods, `evidence`, and from its neighbours, plane by plane.
 
-    `taps` holds (near, far) for each of three axes, and `row` is a padded row's length. At the sorted sites `probes`
+    `taps` holds the weights of successive neighbours along each of three axes, and `row` is a padded row's length. At the sorted sites `probes`
     the evidence is withheld, and the neighbours' weighted sum for each class goes to `votes` (classes, probes).
     """
     classes, planes, size = evidence.shape
-    edge = MARGIN * row + MARGIN
+    edge = taps.shape[1] * (row if size > row else 1)
     first, second = np.zeros(size + 2 * edge, np.float32), np.zeros(size + 2 * edge, np.float32)
     scores = np.empty((classes, size), np.float32)
     best, total = np.empty(size, np.float32), np.empty(size, np.float32)
     pull, last = np.float32(strength), 0
-    for plane in range(MARGIN, planes - MARGIN):
+    for plane in range(planes):
         begin = last
         while last < len(probes) and probes[last] < (plane + 1) * size:
             last += 1
@@ -69,8 +76,9 @@ def mean_field_sweep(
         for k in range(classes):
             score, own, likelihood = scores[k], marginals[k, plane], evidence[k, plane]
             _filter(marginals[k].reshape(-1), plane * size, size, taps[0], first[edge : edge + size])
-            _filter(first, edge, row, taps[1], second[edge : edge + size])
-            _filter(second, edge, 1, taps[2], score)
+            if size > row:
+                _filter(first, edge, row, taps[1], second[edge : edge + size])
+            _filter(second if size > row else first, edge, 1, taps[2], score)
             for probe in range(begin, last):
                 t = probes[probe] - plane * size
                 votes[k, probe] = score[t] - own[t]
@@ -99,20 +107,21 @@ def mean_field_sweep(
 def gibbs_sweep(
     scores: np.ndarray,
     valid: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
+    taps: np.ndarray,
+    strength: float,
     temperature: float,
     uniforms: np.ndarray,
     labels: np.ndarray,
 ) -> int:
     """Draw each label in turn from exp(score / temperature), or at temperature 0 take the best. Count the changes.
 
-    `scores` (classes, sites) are log posteriors given the neighbours at `offsets`, and are kept up to date.
+    `scores` (classes, sites) are log posteriors given the neighbours, and are kept up to date. `valid` has the
+    three axes of the padded image.
     """
-    classes, changes = len(scores), 0
+    classes, kept, changes = len(scores), valid.reshape(-1), 0
     cumulative = np.empty(classes, np.float32)
     for site in range(len(labels)):
-        if not valid[site]:
+        if not kept[site]:
             continue
         old = new = np.int64(labels[site])
         for k in range(classes):
@@ -127,25 +136,31 @@ def gibbs_sweep(
             while new < classes - 1 and cumulative[new] <= uniforms[site] * total:
                 new += 1
         if new != old:
-            _vote(scores[old], site, offsets, weights, -1.0)
-            _vote(scores[new], site, offsets, weights, 1.0)
+            _vote(scores[old], site, valid, taps, -strength)
+            _vote(scores[new], site, valid, taps, strength)
             labels[site] = new
             changes += 1
     return changes
 
 
 @kernel
-def add_votes(
-    scores: np.ndarray, valid: np.ndarray, offsets: np.ndarray, weights: np.ndarray, labels: np.ndarray
-) -> None:
+def add_votes(scores: np.ndarray, valid: np.ndarray, taps: np.ndarray, strength: float, labels: np.ndarray) -> None:
     """Add to `scores` (classes, sites) every site's pull on its neighbours."""
+    kept = valid.reshape(-1)
     for site in range(len(labels)):
-        if valid[site]:
-            _vote(scores[labels[site]], site, offsets, weights, 1.0)
+        if kept[site]:
+            _vote(scores[labels[site]], site, valid, taps, strength)
 
 
 @subkernel
-def _vote(score: np.ndarray, site: int, offsets: np.ndarray, weights: np.ndarray, sign: float) -> None:
-    for neighbour in range(len(offsets)):
-        if site + offsets[neighbour] >= 0:  # the first row has no padding before it
-            score[site + offsets[neighbour]] += sign * weights[neighbour]
+def _vote(score: np.ndarray, site: int, valid: np.ndarray, taps: np.ndarray, pull: float) -> None:
+    planes, rows, columns = valid.shape
+    plane, row, column = site // (rows * columns), site // columns % rows, site % columns
+    reach, own = taps.shape[1], score[site]
+    for i in range(max(-reach, -plane), min(reach + 1, planes - plane)):
+        for j in range(max(-reach, -row), min(reach + 1, rows - row)):
+            weight = pull * (taps[0, abs(i) - 1] if i else 1) * (taps[1, abs(j) - 1] if j else 1)
+            centre = site + (i * rows + j) * columns
+            for k in range(max(-reach, -column), min(reach + 1, columns - column)):
+                score[centre + k] += weight * (taps[2, abs(k) - 1] if k else 1)
+    score[site] = own
