@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rimline.image import PIXELS, UNNAMED_UNIT, Grid, Image
+from rimline.image import PIXELS, UNNAMED_UNIT, Grid, Image, checked_spacing
 
 #: More channels than this are almost surely a spatial or time axis in the wrong place.
 MAX_CHANNELS = 16
@@ -156,11 +156,7 @@ def _check_shape(mask: Any, shape: tuple[int, ...], name: str) -> None:
 
 
 def _spatial_data(image: Image, ndim: int) -> Any:
-    if "time" in image.axes or image.axes.count("space") != ndim:
-        raise ValueError(
-            f"image has axes {image.axes} and shape {image.data.shape}, but {ndim} spatial axes and no time axis "
-            "are needed; choose a slice or a frame"
-        )
+    image.require(ndim)
     return np.moveaxis(image.data, image.axes.index("channel"), -1) if "channel" in image.axes[:-1] else image.data
 
 
@@ -169,10 +165,4 @@ def _grid(shape: tuple[int, ...], spacing: Any, known: Image | None) -> Grid:
     unit, affine, source = (known.unit, known.affine, known.source) if known else (PIXELS, None, None)
     if spacing is None:
         return Grid(shape, known.spacing if known and known.spacing else (1.0,) * ndim, unit, affine, source)
-    try:
-        steps = tuple(np.broadcast_to(np.asarray(spacing, float), ndim).tolist())
-    except (TypeError, ValueError):
-        steps = ()
-    if not steps or not all(0 < step < math.inf for step in steps):
-        raise ValueError(f"spacing={spacing!r} must be {ndim} positive numbers, one per spatial axis in array order")
-    return Grid(shape, steps, UNNAMED_UNIT if unit == PIXELS else unit, affine, source)
+    return Grid(shape, checked_spacing(spacing, ndim), UNNAMED_UNIT if unit == PIXELS else unit, affine, source)

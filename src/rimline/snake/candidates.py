@@ -1,0 +1,155 @@
+"""Candidate objects: the network's proposal in each of a ladder of views, and closer looks at the best."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rimline.scene import Scene
+from rimline.snake.hints import Hints, covered
+from rimline.snake.network import predict
+from rimline.snake.tracing import main_part, trace
+from rimline.snake.views import CELLS, View, box_plane, planes, spots
+
+_SMALLEST_VIEW = 24.0  # pixels; it shows an object of two pixels as five cells
+_CLOSE_UP = 1.6  # a close view's side over the object's; the network was fitted on 1.3 to 2
+_SMALLEST_CLOSE_UP = 14.0
+_PAST_FRAME = 3  # cells
+_CERTAIN = 9.0  # log-odds
+_NO_START = np.zeros((CELLS, CELLS), np.float32)
+_INDEX = np.arange(CELLS)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One connected object without holes. `quality` is the logit of the squared Dice that the network expects."""
+
+    view: View
+    log_odds: np.ndarray
+    outline: np.ndarray  # in cells
+    quality: float
+
+    @property
+    def expected_dice(self) -> float:
+        return math.sqrt(0.5 + 0.5 * math.tanh(self.quality / 2))
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        return covered(self.outline, (CELLS, CELLS))
+
+    @cached_property
+    def cells(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+    @cached_property
+    def area(self) -> float:
+        return self.cells * float(self.view.step[0] * self.view.step[1])
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        """Of its bounding box, in pixels."""
+        return self.view.to_pixels(np.array([self.outline.min(axis=0), self.outline.max(axis=0)]))
+
+    @cached_property
+    def overflow(self) -> float:
+        """The share of its outline that runs along the view's border."""
+        return float(np.mean((self.outline < 0) | (self.outline > CELLS - 1)) * 2)
+
+    def seen_in(self, view: View, plane: np.ndarray) -> np.ndarray:
+        """A plane of this candidate at the cells of another view, continued flat beyond its own."""
+        cells = np.rint(self.view.to_cells(view.to_pixels(_INDEX[:, None]))).astype(int)
+        return plane.take(cells[:, 0], 0, mode="clip").take(cells[:, 1], 1, mode="clip")
+
+    @cached_property
+    def _fenced(self) -> np.ndarray:
+        fenced = self.mask.copy()
+        fenced[:: CELLS - 1] = fenced[:, :: CELLS - 1] = False
+        return fenced
+
+    def shared_area(self, other: "Candidate") -> float:
+        fine, coarse = (self, other) if self.view.step[0] <= other.view.step[0] else (other, self)
+        shared = np.count_nonzero(fine.mask & coarse.seen_in(fine.view, coarse._fenced))
+        return min(shared / fine.cells * fine.area, coarse.area)
+
+    def overlap(self, other: "Candidate") -> float:
+        """Dice."""
+        return 2 * self.shared_area(other) / (self.area + other.area)
+
+
+def propose(scene: Scene, hints: Hints, view: View) -> Candidate | None:
+    """The network's object in one view, if it sees one."""
+    outside = spots(view.to_cells(hints.avoid))
+    if hints.box is not None:
+        outside = np.maximum(outside, (1 - box_plane(view.to_cells(hints.box))) / 3)
+    start = _NO_START if hints.start is None else covered(view.to_cells(hints.start), (CELLS, CELLS))
+    inputs = planes(scene, view, spots(view.to_cells(hints.at)), outside, start)
+    if inputs is None:
+        return None
+    log_odds, quality = predict(inputs)
+    return at_level(view, _past_frame(log_odds, view, scene.grid.shape), quality, hints)
+
+
+def _past_frame(log_odds: np.ndarray, view: View, shape: tuple[int, ...]) -> np.ndarray:
+    """Continue the log-odds a little beyond the frame, so that an object which meets it does not stop short."""
+    for axis, size in enumerate(shape):
+        origin, step = view.origin[axis], view.step[axis]
+        first, last = math.ceil((-0.5 - origin) / step + 0.5), math.floor((size - 0.5 - origin) / step - 0.5)
+        if (first > 0 or last < CELLS - 1) and max(first, 0) <= min(last, CELLS - 1):
+            lines = log_odds.swapaxes(0, axis)
+            lines[:] = lines[np.clip(_INDEX, first, last)]
+            lines[(first - _PAST_FRAME > _INDEX) | (last + _PAST_FRAME < _INDEX)] = -_CERTAIN
+    return log_odds
+
+
+def at_level(view: View, log_odds: np.ndarray, quality: float, hints: Hints) -> Candidate | None:
+    """The object where `log_odds` is positive."""
+    likely = log_odds > 0
+    if not likely.any():
+        return None
+    if len(hints.at) > 1:
+        log_odds = _joined(log_odds, view.to_cells(hints.at))
+        likely = log_odds > 0
+    part = main_part(likely, view.to_cells(hints.at[0]) if len(hints.at) else None)
+    return Candidate(view, log_odds, trace(log_odds, part, 0.5), quality)
+
+
+def _joined(log_odds: np.ndarray, clicks: np.ndarray) -> np.ndarray:
+    """The log-odds with a bridge from the first click's part to each click that lies in another part, or in none."""
+    log_odds = log_odds.copy()
+    for click in np.clip(np.rint(clicks), 0, CELLS - 1).astype(int):
+        part = main_part(log_odds > 0, clicks[0])
+        if not part[tuple(click)]:
+            cells = np.argwhere(part)
+            end = cells[((cells - click) ** 2).sum(axis=1).argmin()]
+            for row, col in np.rint(np.linspace(click, end, 1 + np.abs(end - click).max())).astype(int):
+                bridge = log_odds[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2]
+                bridge[bridge <= 0] = 1
+    return log_odds
+
+
+def ladder(scene: Scene, hints: Hints) -> Iterator[View]:
+    """Views on the hints that double in size, up to one that holds the whole image."""
+    aspect = aspect_of(scene)
+    low, high = hints.anchor.min(axis=0), hints.anchor.max(axis=0)
+    centre = (low + high) / 2
+    limits = np.array([(-0.5, -0.5), np.subtract(scene.grid.shape, 0.5)]) if hints.box is None else hints.box
+    whole = 2.1 * float((np.abs(limits - centre) * aspect).max())
+    side = max(_SMALLEST_VIEW, 1.25 * float(((high - low) * aspect).max()))
+    while side < 0.75 * whole:
+        yield View.around(centre, side, aspect)
+        side *= 2
+    yield View.around(centre, max(min(side, 1.2 * whole), whole, _SMALLEST_CLOSE_UP), aspect)
+
+
+def close_up(scene: Scene, hints: Hints, corners: np.ndarray, margin: float = _CLOSE_UP) -> View:
+    """A view on a bounding box."""
+    aspect = aspect_of(scene)
+    points = np.vstack([corners, hints.at])
+    low, high = points.min(axis=0), points.max(axis=0)
+    return View.around((low + high) / 2, max(margin * float(((high - low) * aspect).max()), _SMALLEST_CLOSE_UP), aspect)
+
+
+def aspect_of(scene: Scene) -> np.ndarray:
+    return np.divide(scene.grid.spacing, min(scene.grid.spacing))

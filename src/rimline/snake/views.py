@@ -1,0 +1,163 @@
+"""Square views of the image at any scale, reduced to the few planes that the proposal network reads.
+
+The planes depend on neither the offset, the scale nor the sign of the intensities, nor on the number of channels.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rimline.compiled import kernel
+from rimline.scene import Scene
+
+#: Cells along each side of a view.
+CELLS = 64
+#: The planes of a view, by index.
+CONTRAST, FINE_CONTRAST, COLOUR, SECOND_COLOUR, TEXTURE, COVER, INSIDE, OUTSIDE, START = range(9)
+FEATURES = 9
+
+_MAX_SAMPLES = 3  # per cell and axis; more would tie the time to the size of the image
+_CLICK_WIDTH = 1.5  # cells; the standard deviation of the spot that marks a click
+_FINE_GAIN = 4.0  # the second contrast plane resolves faint edges beside strong ones
+_INDEX = np.arange(CELLS, dtype=np.float32)
+
+
+class View(NamedTuple):
+    """A grid of cells: `origin` is the (row, col) of the first cell's centre, `step` the pixels per cell."""
+
+    origin: np.ndarray
+    step: np.ndarray
+
+    @classmethod
+    def around(cls, centre: np.ndarray, side: float, aspect: np.ndarray) -> "View":
+        """The view that is square in space. `aspect` is the spacing over its least; `side` is in the finer pixels."""
+        step = side / CELLS / aspect
+        return cls(centre - step * (CELLS - 1) / 2, step)
+
+    def to_cells(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.origin) / self.step
+
+    def to_pixels(self, cells: np.ndarray) -> np.ndarray:
+        return self.origin + cells * self.step
+
+
+def spots(cells: np.ndarray) -> np.ndarray:
+    """A plane that marks each of the (n, 2) positions with a Gaussian spot."""
+    profiles = np.exp(-0.5 * np.minimum(((cells.astype(np.float32)[..., None] - _INDEX) / _CLICK_WIDTH) ** 2, 30))
+    return (profiles[:, 0, :, None] * profiles[:, 1, None, :]).max(axis=0, initial=0)
+
+
+def box_plane(corners: np.ndarray) -> np.ndarray:
+    """The share of each cell that lies between two corners."""
+    low, high = corners.astype(np.float32)[..., None]
+    rows, cols = np.clip(np.minimum(_INDEX + 0.5, high) - np.maximum(_INDEX - 0.5, low), 0, 1)
+    return rows[:, None] * cols
+
+
+def planes(scene: Scene, view: View, inside: np.ndarray, outside: np.ndarray, start: np.ndarray) -> np.ndarray | None:
+    """The network's input, (FEATURES, CELLS, CELLS), or None where the view is blank.
+
+    `inside`, `outside` and `start` are planes that carry the user's hints.
+    """
+    mean, variance, cover = _reduce(scene, view)
+    focus = (inside if inside.any() else start).ravel() * cover + 1e-6 * cover
+    if not cover.any():
+        return None
+    weight = cover / cover.sum()
+    mean -= (mean @ (focus / focus.sum()))[:, None]
+    mean *= cover > 0
+    # Deviations within cells count too, so that a channel of pure noise is not blown up to look like structure.
+    spread = np.abs(mean) @ weight + 0.25 * np.sqrt(variance) @ weight
+    if not spread.any():
+        return None
+    gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-30)[:, None]
+    components = _rotate(mean * gain, weight) / math.sqrt(np.count_nonzero(gain) or 1)
+    out = np.zeros((FEATURES, CELLS * CELLS), np.float32)
+    out[CONTRAST], out[FINE_CONTRAST] = components[0], _FINE_GAIN * components[0]
+    out[COLOUR : COLOUR + len(components) - 1] = 2 * components[1:]
+    out[TEXTURE] = 2 * np.sqrt((variance * gain * gain).mean(axis=0))
+    out[:COVER] /= 1 + 0.4 * np.abs(out[:COVER])
+    out[COVER], out[INSIDE], out[OUTSIDE], out[START] = (
+        1 - cover,
+        3 * inside.ravel(),
+        3 * outside.ravel(),
+        start.ravel(),
+    )
+    return out.reshape(FEATURES, CELLS, CELLS)
+
+
+def _rotate(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Up to three components: from the surroundings to the click, then the principal axes of what is left."""
+    towards = -(values @ weight)
+    length = math.sqrt(towards @ towards)
+    towards = towards / length if length > 0 else np.eye(len(values), dtype=np.float32)[0]
+    first = towards @ values
+    if len(values) == 1:
+        return first[None]
+    rest = values - towards[:, None] * first
+    others = np.linalg.eigh((rest * weight) @ rest.T)[1][:, :0:-1][:, :2].T @ rest
+    return np.vstack([first, others * np.sign((others * np.abs(others)) @ weight)[:, None]])
+
+
+def _reduce(scene: Scene, view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each cell's mean and variance, (channels, cells), and the share of it that holds valid pixels."""
+    window, positions = [], []
+    for origin, step, size in zip(view.origin.tolist(), view.step.tolist(), scene.grid.shape, strict=True):
+        count = _MAX_SAMPLES if step > 2.4 else 2
+        where = origin + step * ((np.arange(CELLS * count) + 0.5) / count - 0.5)
+        stride = max(1, int(step / count))
+        first = min(max(0, math.floor(where[0])), size - 1)
+        stop = max(min(size, math.ceil(where[-1]) + 1), first + 1)
+        local = np.clip((where - first) / stride, 0, (stop - 1 - first) // stride)
+        if step >= count * 0.8:
+            local = np.rint(local)  # interpolation would imprint a pattern on the variance of the noise
+        local[(where < -0.5) | (where > size - 0.5)] = -1
+        window.append(slice(first, stop, stride))
+        positions.append(local.astype(np.float32).reshape(CELLS, count))
+    values = scene.pixels(tuple(window)).values
+    mean, variance = np.zeros((2, values.shape[2], CELLS * CELLS), np.float32)
+    cover = np.zeros(CELLS * CELLS, np.float32)
+    _cell_moments(values, positions[0], positions[1], mean, variance, cover)
+    return mean, variance, cover
+
+
+@kernel
+def _cell_moments(
+    values: np.ndarray, rows: np.ndarray, cols: np.ndarray, mean: np.ndarray, variance: np.ndarray, cover: np.ndarray
+) -> None:
+    """Moments of bilinear samples; `rows` and `cols` hold each cell's positions, negative outside the frame."""
+    height, width, channels = values.shape
+    lines = np.empty((rows.shape[1], width), np.float32)
+    for i in range(CELLS):
+        for channel in range(channels):
+            used = 0
+            for row in rows[i]:
+                if row >= 0:
+                    above = int(row)
+                    share = row - np.float32(above)
+                    below = min(above + 1, height - 1) if share > 0 else above
+                    for x in range(width):
+                        top = values[above, x, channel]
+                        lines[used, x] = top + share * (values[below, x, channel] - top)
+                    used += 1
+            for j in range(CELLS if used else 0):
+                count, total, squares = 0, 0.0, 0.0
+                for b in range(cols.shape[1]):
+                    col = cols[j, b]
+                    if col >= 0:
+                        left = np.uint64(col)
+                        share = col - np.float32(left)
+                        right = left + np.uint64(share > 0)
+                        for a in range(used):
+                            value = np.float64(lines[a, left] + share * (lines[a, right] - lines[a, left]))
+                            if value == value:
+                                count += 1
+                                total += value
+                                squares += value * value
+                if count:
+                    cell = i * CELLS + j
+                    total /= count
+                    mean[channel, cell] = total
+                    variance[channel, cell] = max(squares / count - total * total, 0.0)
+                    cover[cell] = count / (rows.shape[1] * cols.shape[1])
