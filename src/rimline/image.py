@@ -25,9 +25,9 @@ _ALL = slice(None)
 class Source(Record):
     """The file that an image came from, and the part of it that was chosen.
 
-    `read(path, **selection)` gives that part again. `shape` and `axes` describe the whole file, and `kept` names the
-    file's spatial axis that each remaining one runs along. `order` is "F" where the first index is the one stored
-    fastest (NIfTI). `inverted` images are shown with low values white. `notes` are sentences for the user.
+    `read(path, **selection)` gives that part again. `shape`, `axes` and `spacing` describe the whole file, and `kept`
+    names the file's spatial axis that each remaining one runs along. `order` is "F" where the first index is the one
+    stored fastest (NIfTI). `inverted` images are shown with low values white. `notes` are sentences for the user.
     """
 
     path: str
@@ -38,6 +38,7 @@ class Source(Record):
     order: str = "C"
     inverted: bool = False
     notes: tuple[str, ...] = ()
+    spacing: tuple[float, ...] | None = None
 
     def sizes(self, axis: Axis) -> tuple[int, ...]:
         """The lengths of the file's axes of one kind."""
@@ -349,11 +350,11 @@ def _checked_affine(affine: Any) -> np.ndarray:
 def default_axes(shape: tuple[int, ...], spacing: Any = None) -> tuple[Axis, ...]:
     """The axes of an array that does not name them, as `Image` describes."""
     if np.iterable(spacing):
-        has_channels = len(shape) == len(spacing) + 1
+        has_channels = len(shape) == len(tuple(spacing)) + 1
     else:
         has_channels = len(shape) == 4 or (len(shape) == 3 and shape[-1] in (3, 4))
-    space: tuple[Axis, ...] = ("space",) * (len(shape) - has_channels)
-    return (*space, "channel") if has_channels else space
+    axes: tuple[Any, ...] = ("space",) * (len(shape) - has_channels) + ("channel",) * has_channels
+    return axes
 
 
 def _checked_axes(axes: tuple[Axis, ...], shape: tuple[int, ...]) -> tuple[Axis, ...]:

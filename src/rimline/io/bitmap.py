@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rimline.image import Image
-from rimline.io.guards import DEFLATE_RATIO, FileError, check_complete, check_size, complaints
+from rimline.image import Axis, Image
+from rimline.io.guards import DEFLATE_RATIO, check_complete, check_size, complaints
 from rimline.io.request import Header, Request
 
 ON_WHITE = "Transparent pixels are shown on white."
 _ON_BLACK = "Transparent pixels are shown on black."
+_AXES: tuple[Axis, ...] = ("space", "space", "channel")
 _EXIF_ORIENTATION = 0x0112
 # By EXIF orientation: whether to transpose, and then the steps along rows and columns.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
@@ -27,17 +28,24 @@ def read(request: Request) -> Image:
     notes: tuple[str, ...] = ()
     if pixels.shape[2:] in ((2,), (4,)):
         pixels, notes = _flattened(pixels[..., :-1], pixels[..., -1:])
-    header = Header(pixels.shape, ("space", "space", "channel")[: pixels.ndim], notes=notes)
+    header = Header(pixels.shape, _AXES[: pixels.ndim], notes=notes)
     return request.image(header, pixels.__getitem__)
 
 
 def write(image: Image, path: Path) -> None:
     import imagecodecs
 
-    if image.data.ndim != 2 or image.data.dtype.itemsize > 2:
-        raise FileError("a PNG holds one plane of up to 65,535 labels; use .tif, .nii.gz or .nrrd")
-    pixels = image.data * np.uint8(255) if image.data.dtype == bool else image.data
+    if image.axes != ("space", "space") or image.data.dtype.itemsize > 2:
+        raise ValueError("a PNG holds one plane of up to 65,535 labels; use .tif, .nii.gz, .nrrd or .npy")
+    pixels = unsigned(image.data)
     path.write_bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), filter=imagecodecs.PNG.FILTER.NONE))
+
+
+def unsigned(labels: np.ndarray) -> np.ndarray:
+    """Labels for a format with no signed bytes: a mask is 255 inside, and the label −1 becomes 255."""
+    if labels.dtype == bool:
+        return labels * np.uint8(255)
+    return labels.view(np.uint8) if labels.dtype == np.int8 else labels
 
 
 def _png(path: Path, content: bytes) -> tuple[np.ndarray, int]:

@@ -61,7 +61,7 @@ def _header(path: Path, file: Any) -> Header:
         raise FileError(f"{path} has {len(shape)} axes; the limit is three of space, one of time and one of channels")
     axes, zooms = _AXES[: len(shape)], file.header.get_zooms()
     code = int(file.header["xyzt_units"]) if "xyzt_units" in file.header else 0
-    names = nibabel.nifti1.unit_codes.label
+    names: Any = nibabel.nifti1.unit_codes.label
     length, time = names.get(code & _LENGTH_BITS, "unknown"), names.get(code & _TIME_BITS, "unknown")
     unit = "mm" if length == "unknown" else units.length_unit(length)
     interval = units.seconds(positive(zooms[3]), time) if len(shape) > 3 else None

@@ -36,15 +36,13 @@ def write(image: Image, path: Path) -> None:
     data, affine = stored_as(image, "C")
     timed, coloured = "time" in image.axes, "channel" in image.axes
     ndim = data.ndim - timed - coloured
-    # A plane with no place in the world stays 2D, so that it matches its image in ITK.
-    dimension = 2 if ndim == 2 and image.affine is None else 3
-    lps = (FLIP_LPS @ affine)[:dimension] + 0.0
-    none = [np.full(dimension, np.nan)]
-    fields: dict[str, Any] = {"space": "left-posterior-superior"} if dimension == 3 else {"space dimension": 2}
+    lps = (FLIP_LPS @ affine)[:ndim] + 0.0
+    none = [np.full(ndim, np.nan)]
+    fields: dict[str, Any] = {"space": "left-posterior-superior"} if ndim == 3 else {"space dimension": 2}
     fields |= {
         "space directions": np.array(none * coloured + list(lps.T[:ndim][::-1]) + none * timed),
         "space origin": lps[:, 3],
-        "space units": [units.in_ascii(image.unit)] * dimension,
+        "space units": [units.in_ascii(image.unit)] * ndim,
         "kinds": ["vector"] * coloured + ["domain"] * ndim + ["list"] * timed,
     }
     data = data.view(np.uint8) if data.dtype == bool else data

@@ -101,7 +101,7 @@ class Request(NamedTuple):
             notes = (*notes, _SHEARED)
         selection = {} if header.series is None else {"series": header.series}
         path = str(self.path.absolute())
-        source = Source(path, selection, header.shape, header.axes, kept, header.order, header.inverted, notes)
+        source = Source(path, selection, *header[:2], kept, header.order, header.inverted, notes, header.spacing)
         unit = header.unit if spacing or affine is not None else PIXELS
         interval = header.frame_interval if "time" in axes else None
         return Image(data, tuple(axes), spacing, unit, affine, source, interval, header.regions)

@@ -6,11 +6,16 @@ import math
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rimline.io.atomic import atomic
+from rimline.io.guards import FileError
 
 #: Ten million points take about 400 MB; a larger file is not a table of points or cases.
 MAX_TABLE_BYTES = 2**29
@@ -35,6 +40,18 @@ class Table:
     @property
     def has_header(self) -> bool:
         return self.columns[0] != "0"
+
+    def array(self, columns: Sequence[str]) -> np.ndarray:
+        """The numbers in these columns, one row for each row of the table. No cell may be empty."""
+        places = [self.columns.index(column) for column in columns]
+        with suppress(ValueError, IndexError):  # the usual case, ten times as fast
+            values = np.array([[row._cells[i] for row in self.rows] for i in places], float).T
+            if np.isfinite(values).all():
+                return values
+        for row, column in product(self.rows, columns):
+            if not row[column]:
+                raise row.error(column, "is empty; fill it in, or remove the row")
+        return np.array([[row.number(column) for column in columns] for row in self.rows])
 
 
 class Row(Mapping[str, str]):
@@ -79,7 +96,7 @@ class Row(Mapping[str, str]):
     def error(self, column: str, problem: str) -> ValueError:
         """An error that names this cell."""
         name = column if self._table.has_header else f"column {int(column) + 1}"
-        return ValueError(f"{self._table.path}, line {self.line}: {name} {self.get(column, '')!r} {problem}")
+        return FileError(f"{self._table.path}, line {self.line}: {name} {self.get(column, '')!r} {problem}")
 
 
 def parse_numbers(text: str) -> tuple[float, ...]:
@@ -96,27 +113,27 @@ def read_table(path: str | os.PathLike[str], required: Collection[str] = ()) -> 
     """
     path = Path(path)
     if path.stat().st_size > MAX_TABLE_BYTES:
-        raise ValueError(f"{path} is larger than the limit for tables, {MAX_TABLE_BYTES >> 20} MiB; split it")
+        raise FileError(f"{path} is larger than the limit for tables, {MAX_TABLE_BYTES >> 20} MiB; split it")
     try:
         text = path.read_text(encoding="utf-8-sig")
         delimiter, line, header = _find_header(path, text, required)
         columns = tuple(name or f"column {i + 1}" for i, name in enumerate(header))
         if repeated := [name for name in columns if columns.count(name) > 1]:
-            raise ValueError(f"{path} has two columns named {repeated[0]!r}; rename one")
+            raise FileError(f"{path} has two columns named {repeated[0]!r}; rename one")
         table = Table(path, columns, [], delimiter)
         for number, cells in _records(text, delimiter):
             if number <= line or (table.has_header and cells[-1].lower() == header[-1] and _names(cells) == header):
                 continue
             if len(cells) > len(columns):
-                raise ValueError(
+                raise FileError(
                     f"{path}, line {number}: {len(cells)} cells under {len(columns)} columns; "
                     f"put quotes around cells that hold {delimiter!r}"
                 )
             table.rows.append(Row(table, number, cells))
     except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
+        raise FileError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
     except csv.Error as error:
-        raise ValueError(f"{path} is not a table: {error}") from None
+        raise FileError(f"{path} is not a table: {error}") from None
     return table
 
 
@@ -179,9 +196,9 @@ def _find_header(path: Path, text: str, required: Collection[str]) -> tuple[str,
     if found:
         return found[0]
     if not text.strip():
-        raise ValueError(f"{path} is empty")
+        raise FileError(f"{path} is empty")
     wanted = f"a header with the columns {', '.join(required)}" if required else "rows of two or more numbers"
-    raise ValueError(f"{path} needs {wanted}; it starts with {text.strip().splitlines()[0][:60]!r}")
+    raise FileError(f"{path} needs {wanted}; it starts with {text.strip().splitlines()[0][:60]!r}")
 
 
 def _named_header(records: list[tuple[int, list[str]]], required: Collection[str]) -> tuple[int, list[str]] | None:
@@ -190,7 +207,7 @@ def _named_header(records: list[tuple[int, list[str]]], required: Collection[str
 
 def _numeric_header(records: list[tuple[int, list[str]]]) -> tuple[int, list[str]] | None:
     """The last row of text above the first row with two numbers, or numbered columns if there is none."""
-    header = None
+    header: tuple[int, list[str]] | None = None
     for line, cells in records:
         numbers = sum(bool(_DECIMAL.fullmatch(cell.replace("−", "-"))) for cell in cells)
         if numbers >= 2:

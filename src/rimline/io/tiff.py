@@ -10,6 +10,7 @@ import tifffile
 
 from rimline.image import PIXELS, Axis, Image
 from rimline.io import units
+from rimline.io.bitmap import unsigned
 from rimline.io.guards import FileError, check_complete, check_size, complaints
 from rimline.io.request import ALL, Header, Index, Request, positive, raw_array
 
@@ -43,7 +44,7 @@ def read(request: Request) -> Image:
 
 def write(image: Image, path: Path) -> None:
     """Write an ImageJ hyperstack; masks are 255 inside, as ImageJ expects."""
-    data = image.data * np.uint8(255) if image.data.dtype == bool else image.data
+    data = unsigned(image.data)
     data = data.astype(np.float32, copy=False) if data.dtype.itemsize > 2 else data  # ImageJ has no wider integers
     space = "ZYX"[-len(image.shape) :]
     axes = "T" * ("time" in image.axes) + space
@@ -67,7 +68,7 @@ def _check_whole(path: Path, logged: list[str]) -> None:
 
 
 def _header(file: Any, series: Any, position: int) -> Header:
-    named = [_AXES.get(letter) for letter in series.axes]
+    named: list[Any] = [_AXES.get(letter) for letter in series.axes]
     free = [axis for axis, most in (("space", 3), ("time", 1), ("channel", 1)) if named.count(axis) < most]
     # Unnamed axes are slices first, then frames, from the innermost outwards.
     axes = tuple(axis or (free.pop(0) if free else None) for axis in reversed(named))[::-1]

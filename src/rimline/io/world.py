@@ -1,8 +1,10 @@
-"""World coordinates for the formats that must have them."""
+"""Put a result back where its image lies: in the source file's volume, and in the world."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from rimline.image import Grid, Image
+from rimline.image import PIXELS, Grid, Image
 
 #: Turns RAS+ into the LPS+ of DICOM and ITK, and back.
 FLIP_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -18,16 +20,74 @@ def affine_of(grid: Grid) -> np.ndarray:
     return FLIP_LPS @ affine
 
 
+def image_on(grid: Grid, data: np.ndarray, *, time: bool = False, frame_interval: float | None = None) -> Image:
+    """`data` with the geometry of `grid`. One more axis than the grid has holds channels, or else `time`."""
+    axes = ("time",) * time + ("space",) * len(grid.shape) + ("channel",) * (data.ndim - time > len(grid.shape))
+    spacing = None if grid.unit == PIXELS else grid.spacing
+    return Image(data, axes, spacing, grid.unit, grid.affine, grid.source, frame_interval)  # type: ignore[arg-type]
+
+
+def volume_around(plane: Grid) -> tuple[Grid, int] | None:
+    """The grid of the file's volume that a plane was cut from, with the slices first, and the plane's slice."""
+    source = plane.source
+    if source is None or len(plane.shape) != 2 or len(source.sizes("space")) != 3:
+        return None
+    sizes, across = source.sizes("space"), 3 - sum(source.kept)
+    if tuple(sizes[i] for i in source.kept) != plane.shape:
+        return None
+    index, affine = source.selection.get("slice", 0), plane.affine
+    if affine is not None:
+        affine = affine[:, [2, 0, 1, 3]]
+        affine[:, 3] -= index * affine[:, 0]
+    known = source.spacing[across] if source.spacing and len(source.spacing) == 3 else 1.0
+    depth = known if affine is None else float(np.linalg.norm(affine[:3, 0]))
+    selection = {word: at for word, at in source.selection.items() if word not in ("slice", "axis")}
+    whole = replace(source, kept=(across, *source.kept), selection=selection)
+    return Grid((sizes[across], *plane.shape), (depth, *plane.spacing), plane.unit, affine, whole), index
+
+
+def in_source(image: Image, fill: int = 0) -> Image:
+    """A mask or labels in the whole volume of the source file, with the axes that `read` finds there."""
+    data, grid, first = image.data, image.grid, image.axes.index("space")
+    if around := volume_around(grid):
+        grid, index = around
+        data = np.zeros((*data.shape[:first], grid.shape[0], *data.shape[first:]), data.dtype)
+        if fill:
+            data.fill(fill)
+        data[(slice(None),) * first + (index,)] = image.data
+    if grid.source and len(grid.source.kept) == 3:
+        data, grid = _reordered(data, grid, np.argsort(grid.source.kept).tolist(), first)
+    return image_on(grid, data, time=bool(first), frame_interval=image.frame_interval)
+
+
 def stored_as(image: Image, order: str) -> tuple[np.ndarray, np.ndarray]:
     """The data and its affine for a file that stores its last ("C") or its first ("F") index fastest.
 
-    An image with a place in the world gets the voxel order of its source file, since ITK-based tools lay a mask over
-    an image only if their grids are the same. Any other keeps its axes.
+    An image with a place in the world gets the extent and the voxel order of its source file, since ITK-based tools
+    lay a mask over an image only if their grids are the same. Any other keeps its axes.
     """
-    data, affine, source = image.data, affine_of(image.grid), image.source
-    if image.affine is None or source is None or source.order == order:
+    if image.affine is None:
+        return image.data, affine_of(image.grid)
+    image = in_source(image, fill=-1 if image.data.dtype.kind == "i" else 0)
+    data, grid, first = image.data, image.grid, image.axes.index("space")
+    if grid.source and grid.source.order != order:
+        data, grid = _reordered(data, grid, list(range(len(grid.shape)))[::-1], first)
+    affine = affine_of(grid)
+    if len(grid.shape) == 3 or not affine[2, [0, 1, 3]].any():
         return data, affine
-    first, ndim = image.axes.index("space"), len(image.shape)
-    backwards = list(range(ndim))[::-1]
-    moved = [*range(first), *(first + i for i in backwards), *range(first + ndim, data.ndim)]
-    return data.transpose(moved), affine[:, [*backwards, *range(ndim, 4)]]
+    # ITK keeps a plane's place in three dimensions only if the file has three.
+    if order == "F":
+        return np.expand_dims(data, first + 2), affine
+    return np.expand_dims(data, first), affine[:, [2, 0, 1, 3]]
+
+
+def _reordered(data: np.ndarray, grid: Grid, order: list[int], first: int) -> tuple[np.ndarray, Grid]:
+    """The spatial axes, which start at axis `first` of `data`, in another `order`."""
+    ndim = len(order)
+    data = data.transpose(*range(first), *(first + i for i in order), *range(first + ndim, data.ndim))
+    affine = None if grid.affine is None else grid.affine[:, [*order, *range(ndim, 4)]]
+    source = grid.source
+    if source and source.kept:
+        source = replace(source, kept=tuple(source.kept[i] for i in order))
+    shape, spacing = tuple(grid.shape[i] for i in order), tuple(grid.spacing[i] for i in order)
+    return data, Grid(shape, spacing, grid.unit, affine, source)

@@ -111,14 +111,14 @@ def _stored(plane: Plane, frames: list[int]) -> np.ndarray:
         on_disk = element.value is None and not syntax.is_deflated
         held = path.stat().st_size - element.value_tell if on_disk else len(dataset[element.tag].value or b"")
         check_complete(path, element.length, held)
-    if plane.count > 1:  # as counted, in case the attribute is garbled
-        dataset.add_new("NumberOfFrames", "IS", plane.count)
+    if plane.total > 1:  # as counted, in case the attribute is garbled
+        dataset.add_new("NumberOfFrames", "IS", plane.total)
     plugin = _PLUGINS.get(syntax, "")
-    if len(frames) == plane.count:
+    if len(frames) == plane.total:
         every = pixels.pixel_array(dataset, decoding_plugin=plugin, allow_excess_frames=False)
         return every if frames == sorted(frames) else every[frames]
     # Given the path, pydicom seeks to each frame and reads no other.
-    seekable = element.value is None and dataset.preamble and not syntax.is_deflated  # type: ignore[attr-defined]
+    seekable = element.value is None and dataset.preamble and not syntax.is_deflated
     return np.stack(list(pixels.iter_pixels(path if seekable else dataset, indices=frames, decoding_plugin=plugin)))
 
 
@@ -127,7 +127,7 @@ def _deep_jpeg(plane: Plane, frame: int) -> np.ndarray:
     import imagecodecs
 
     dataset = plane.dataset
-    stream = encaps.get_frame(dataset.PixelData, frame, number_of_frames=plane.count)
+    stream = encaps.get_frame(dataset.PixelData, frame, number_of_frames=plane.total)
     if _END_OF_JPEG not in stream[-16:]:
         raise FileError(f"{plane.path} is truncated: frame {frame} has no end")
     stored = imagecodecs.jpeg8_decode(stream).astype(f"u{dataset.BitsAllocated // 8}", copy=False)

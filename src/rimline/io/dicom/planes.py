@@ -38,12 +38,12 @@ _GROUPS = {
 
 
 class Plane(NamedTuple):
-    """One frame of a file. `groups` are its functional groups, its own first; `count` is the file's frame count."""
+    """One frame of a file. `groups` are its functional groups, its own first; `total` is the file's frame count."""
 
     path: Path
     dataset: pydicom.Dataset
     frame: int
-    count: int
+    total: int
     groups: tuple[pydicom.Dataset, ...]
 
     def numbers(self, keyword: str) -> tuple[float, ...]:
@@ -62,7 +62,7 @@ class Plane(NamedTuple):
 def open_dataset(path: Path, defer: int = _DEFER_BYTES) -> pydicom.Dataset:
     if path.suffix.lower() == ".gz":
         with gzip.open(path) as file:
-            dataset = pydicom.dcmread(file, force=True)  # type: ignore[arg-type]
+            dataset = pydicom.dcmread(file, force=True)
     else:
         dataset = pydicom.dcmread(str(path), force=True, defer_size=defer)
     if "TransferSyntaxUID" not in dataset.file_meta:

@@ -46,6 +46,7 @@ def open_series(request: Request) -> Series:
     if "MOSAIC" in value(first.dataset, "ImageType", ()):
         axes, notes = None, (*notes, _MOSAIC)
     affine = None
+    depth: float | None
     if axes is not None:
         stacks, step, origin = _by_position(path, planes, axes[2])
         depth = _dot(step, axes[2])
@@ -74,7 +75,7 @@ def open_series(request: Request) -> Series:
 def position_of(plane: Plane, normal: tuple[float, ...]) -> tuple[float, ...]:
     """The centre of a plane's first pixel in LPS+. A dose grid gives its frames as offsets from the first."""
     corner = plane.numbers("ImagePositionPatient")
-    offsets = plane.numbers("GridFrameOffsetVector") if plane.count > 1 else ()
+    offsets = plane.numbers("GridFrameOffsetVector") if plane.total > 1 else ()
     shift = offsets[plane.frame] - offsets[0] if offsets else 0.0
     return tuple(x + shift * n for x, n in zip(corner, normal, strict=True))
 
@@ -148,7 +149,7 @@ def _by_time(path: Path, stacks: list[list[Plane]]) -> list[list[list[Plane]]]:
     columns = []
     for stack in stacks:
         channels: dict[float, list[Plane]] = {}
-        for plane in sorted(stack, key=_moment) if stack[0].count < len(stack) or stack[0].groups else stack:
+        for plane in sorted(stack, key=_moment) if stack[0].total < len(stack) or stack[0].groups else stack:
             channels.setdefault(plane.number(*_CHANNEL) or 0.0, []).append(plane)
         columns.append([channels[key] for key in sorted(channels)])
     if len({(len(column), len(frames)) for column in columns for frames in column}) > 1:
