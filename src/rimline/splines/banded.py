@@ -12,26 +12,6 @@ from rimline.compiled import kernel, subkernel
 _SINGULAR = 1e-13
 
 
-@kernel
-def normal_equations(
-    first: np.ndarray, rows: np.ndarray, weights: np.ndarray, targets: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """BᵀWB as a band, and BᵀW·targets (count, m), for the rows of B that `basis_rows` gives."""
-    order = rows.shape[1]
-    band, right = np.zeros((count, order)), np.zeros((count, targets.shape[1]))
-    for r in range(len(first)):
-        for i in range(order):
-            at = first[r] + i
-            while at >= count:
-                at -= count
-            weight = weights[r] * rows[r, i]
-            for j in range(i, order):
-                band[at, j - i] += weight * rows[r, j]
-            for c in range(targets.shape[1]):
-                right[at, c] += weight * targets[r, c]
-    return band, right
-
-
 @subkernel
 def _folded(i: int, count: int) -> int:
     """The place of unknown i in the order 0, k − 1, 1, k − 2, …, which makes a cyclic band plain, twice as wide."""

@@ -16,6 +16,11 @@ def span_count(n_control_points: int, degree: int, closed: bool) -> int:
     return n_control_points if closed else n_control_points - degree
 
 
+def fewest_control_points(degree: int, closed: bool) -> int:
+    """The lowest order of a fit."""
+    return max(degree + 1, 3 if closed else 2)
+
+
 def uniform_knots(n_control_points: int, degree: int, closed: bool) -> np.ndarray:
     """Evenly spaced knots from 0 to 1."""
     spans = span_count(n_control_points, degree, closed)

@@ -80,3 +80,36 @@ def sign_changes(coefficients: np.ndarray) -> np.ndarray:
         for i in range(found, order):
             roots[r, i] = np.nan
     return roots
+
+
+@kernel
+def flatten(pieces: np.ndarray, closed: bool, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    """A polygon within `tolerance` of the curve, and the index of the vertex at which each piece starts.
+
+    A chord across a step h strays by at most h² · max|second derivative| / 8.
+    """
+    count, order = pieces.shape[:2]
+    starts = np.empty(count + 1, np.int64)
+    starts[0] = 0
+    for j in range(count):
+        # The terms up to u³ bend most at an end of the piece; higher terms add at most their own size.
+        ends = higher = 0.0
+        for u in range(2):
+            y = x = 0.0
+            for m in range(2, order):
+                term_y, term_x = m * (m - 1) * pieces[j, m, 0] / tolerance, m * (m - 1) * pieces[j, m, 1] / tolerance
+                if m < 3 + u:
+                    y, x = y + term_y, x + term_x
+                elif u:
+                    higher += math.sqrt(term_y * term_y + term_x * term_x)
+            ends = y * y + x * x if y * y + x * x > ends else ends
+        starts[j + 1] = starts[j] + 1 + int(math.sqrt((math.sqrt(ends) + higher) / 8))
+    points = np.empty((starts[count] + (0 if closed else 1), 2))
+    for j in range(count):
+        step = 1 / (starts[j + 1] - starts[j])
+        for i in range(starts[j], starts[j + 1] if j + 1 < count else len(points)):
+            place, y, x = (i - starts[j]) * step, 0.0, 0.0
+            for m in range(order - 1, -1, -1):
+                y, x = y * place + pieces[j, m, 0], x * place + pieces[j, m, 1]
+            points[i, 0], points[i, 1] = y, x
+    return points, starts

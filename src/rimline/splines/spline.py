@@ -12,7 +12,7 @@ from rimline.records import Record, read_only
 from rimline.splines import basis
 from rimline.splines.clipping import ON_SIDE, clip
 from rimline.splines.crossing import find_crossing
-from rimline.splines.polynomials import at_gauss_nodes, derived, hull_points, sign_changes
+from rimline.splines.polynomials import at_gauss_nodes, derived, flatten, sign_changes
 from rimline.splines.scanline import fill_polygon
 
 if TYPE_CHECKING:
@@ -224,21 +224,12 @@ class Spline(Record):
 
         The first point of a closed curve is not repeated.
         """
-        return basis.basis_rows(*self._piecewise, self.polygon_parameters(tolerance), 0)[1]
-
-    def polygon_parameters(self, tolerance: float) -> np.ndarray:
-        """The parameters of the points of `polygon(tolerance)`."""
         if not tolerance > 0:
             raise ValueError(f"tolerance={tolerance!r} must be a positive distance")
-        breaks, pieces = self._piecewise
-        steps = np.zeros(len(breaks))
-        steps[1:] = 1
-        if self.degree > 1:  # a chord across a step h strays by at most h² · max|second derivative| / 8
-            bend = hull_points(derived(derived(pieces)))
-            most = np.hypot(bend[..., 0], bend[..., 1]).max(axis=1)
-            steps[1:] += np.floor(np.sqrt(most / (8 * max(tolerance, _FINEST_TOLERANCE * self._extent))))
-        steps = steps.cumsum()
-        return np.interp(np.arange(steps[-1] + (not self.closed)), steps, breaks)
+        return self._flattened(tolerance)[0]
+
+    def _flattened(self, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+        return flatten(self._piecewise[1], self.closed, max(float(tolerance), _FINEST_TOLERANCE * self._extent) or 1.0)
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         """The pixels of an image of this `shape` whose centres lie inside the curve, which may leave the image."""
@@ -251,12 +242,16 @@ class Spline(Record):
         return mask
 
     @cached_property
+    def crossing(self) -> tuple[int, int] | None:
+        """Two of the `pieces` that cross or touch, or None."""
+        polygon, starts = self._flattened(_SIMPLE_TOLERANCE * self._extent)
+        i, j = find_crossing(polygon, self.closed)
+        return None if i < 0 else (int(starts.searchsorted(i, "right")) - 1, int(starts.searchsorted(j, "right")) - 1)
+
+    @property
     def is_simple(self) -> bool:
-        """Whether the curve neither crosses nor touches itself."""
-        if not self._extent:
-            return False
-        polygon = (self.polygon(_SIMPLE_TOLERANCE * self._extent) - self.control_points[0]) / self._extent
-        return find_crossing(polygon, self.closed)[0] < 0 and (not self.closed or self.area > 0)
+        """Whether the curve neither crosses nor touches itself, and has not collapsed."""
+        return self.crossing is None and (self.area if self.closed else self._extent) > 0
 
     def transformed(self, scale: Any = 1.0, shift: Any = 0.0) -> "Spline":
         """The curve `scale` · point + `shift`; each is a number, or one number per axis."""

@@ -1,0 +1,98 @@
+"""Control points for given knots and parameters.
+
+The degree comes as `unrolled`, any tuple of degree + 1 integers: its length is known to the compiler, which unrolls the
+loops over a point's basis functions.
+"""
+
+import numpy as np
+
+from rimline.compiled import kernel
+from rimline.splines.banded import solve_banded
+from rimline.splines.basis import basis_polynomials, basis_rows
+
+# A pull between neighbouring control points, in points' weights: it places those that no point determines.
+_TIE = 1e-9
+
+
+@kernel
+def fit_points(
+    points: np.ndarray, weights: np.ndarray, t: np.ndarray, knots: np.ndarray, unrolled: tuple[int, ...], closed: bool
+) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The least-squares control points (eq. 16), the band of BᵀWB, and the squared residuals' sum on each axis."""
+    degree = len(unrolled) - 1
+    count = len(knots) - 1 + (0 if closed else degree)
+    first, rows = basis_rows(knots, basis_polynomials(knots, np.int64(degree), closed), t, np.int64(0))
+    band, right = np.zeros((count, degree + 1)), np.zeros((count, 2))
+    for r in range(len(t)):
+        at = first[r]
+        for i in range(degree + 1):
+            weight = weights[r] * rows[r, i]
+            right[at, 0] += weight * points[r, 0]
+            right[at, 1] += weight * points[r, 1]
+            for d in range(degree + 1 - i):
+                band[at, d] += weight * rows[r, i + d]
+            at = at + 1 if at + 1 < count else 0
+    for i in range(count if closed else count - 1):
+        band[i, 0] += _TIE
+        band[i + 1 - count, 0] += _TIE
+        band[i, 1] -= _TIE
+    control = solve_banded(band, right)
+    along_rows = along_cols = 0.0
+    for r in range(len(t)):
+        dy, dx = points[r, 0], points[r, 1]
+        at = first[r]
+        for i in range(degree + 1):
+            dy -= rows[r, i] * control[at, 0]
+            dx -= rows[r, i] * control[at, 1]
+            at = at + 1 if at + 1 < count else 0
+        along_rows += weights[r] * dy * dy
+        along_cols += weights[r] * dx * dx
+    return control, band, along_rows, along_cols
+
+
+@kernel
+def fit_tangents(
+    points: np.ndarray,
+    weights: np.ndarray,
+    t: np.ndarray,
+    tangents: np.ndarray,
+    knots: np.ndarray,
+    unrolled: tuple[int, ...],
+    closed: bool,
+    grip: float,
+) -> np.ndarray:
+    """Like `fit_points`, but a residual along a point's unit tangent counts only `grip` times as much as one across.
+
+    The curve can then slide along the points: a damped Gauss–Newton step on the orthogonal distances. The unknowns
+    are the rows and cols of the control points, interleaved.
+    """
+    degree = len(unrolled) - 1
+    count = len(knots) - 1 + (0 if closed else degree)
+    first, rows = basis_rows(knots, basis_polynomials(knots, np.int64(degree), closed), t, np.int64(0))
+    band, right = np.zeros((2 * count, 2 * degree + 2)), np.zeros((2 * count, 1))
+    for r in range(len(t)):
+        slack = weights[r] * (1 - grip)
+        yy = weights[r] - slack * tangents[r, 0] * tangents[r, 0]
+        xx = weights[r] - slack * tangents[r, 1] * tangents[r, 1]
+        xy = -slack * tangents[r, 0] * tangents[r, 1]
+        at = 2 * first[r]
+        for i in range(degree + 1):
+            right[at, 0] += rows[r, i] * (yy * points[r, 0] + xy * points[r, 1])
+            right[at + 1, 0] += rows[r, i] * (xy * points[r, 0] + xx * points[r, 1])
+            for d in range(degree + 1 - i):
+                product = rows[r, i] * rows[r, i + d]
+                band[at, 2 * d] += product * yy
+                band[at, 2 * d + 1] += product * xy
+                band[at + 1, 2 * d] += product * xx
+                if d:
+                    band[at + 1, 2 * d - 1] += product * xy
+            at = at + 2 if at + 2 < 2 * count else 0
+    for i in range(2 * (count if closed else count - 1)):
+        band[i, 0] += _TIE
+        band[i + 2 - 2 * count, 0] += _TIE
+        band[i, 2] -= _TIE
+    solution = solve_banded(band, right)
+    control = np.empty((count, 2))
+    for i in range(count):
+        control[i, 0], control[i, 1] = solution[2 * i, 0], solution[2 * i + 1, 0]
+    return control

@@ -1,0 +1,113 @@
+"""Single fits of the automatic search, each with its description length."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rimline.splines.arclength import arc_lengths
+from rimline.splines.basis import fewest_control_points, span_count
+from rimline.splines.leastsquares import fit_points, fit_tangents
+from rimline.splines.projection import by_arc_length, curve_pieces, project
+from rimline.splines.samples import Samples
+
+# Nats for a control point and its knot, beyond the usual ½·log n: the search picks each knot from several places.
+_CHOICE_COST = 2.0
+# A curve this close is exact: a share of the points' radius, or of their spacing if that is less.
+_EXACT_OF_RADIUS = 1e-4
+_EXACT_OF_STEP = 1e-2
+# The weight of a residual along the curve. It only damps the steps; with more, the knots hardly slide.
+_GRIP = 0.002
+# Polishing stops when a step saves fewer nats.
+_WORTHWHILE = 1.0
+
+
+class Trial(NamedTuple):
+    """A curve in standard units, with the samples' parameters `t` and the variance of one point's residual."""
+
+    description_length: float
+    variance: float
+    knots: np.ndarray
+    control: np.ndarray
+    t: np.ndarray
+
+
+class Fitter:
+    """Fits curves to `samples`, whose rounding has the variance `rounding`. `trials` keeps the best of each order."""
+
+    def __init__(self, samples: Samples, closed: bool, degree: int, rounding: float) -> None:
+        self.points, self.weights, self.n_points = samples
+        self.closed, self.degree, self.unrolled = closed, degree, (0,) * (degree + 1)
+        self.fewest = fewest_control_points(degree, closed)
+        self.chords = arc_lengths(self.points, closed)
+        self.step = float(self.chords[-1]) / len(self.points)
+        self.floor = rounding + min(_EXACT_OF_RADIUS, _EXACT_OF_STEP * self.step) ** 2
+        self.knot_cost = _CHOICE_COST + math.log(samples.n_points) / 2
+        self.trials: dict[int, Trial] = {}
+
+    def code_length(self, variance: float, length: float, n_numbers: int) -> float:
+        """Nats for each sample's place along a curve and distance from it, and for `n_numbers` control points and knots.
+
+        The first term keeps the curve from wandering off between the samples.
+        """
+        return len(self.points) * (math.log(length) + math.log(variance) / 2) + self.knot_cost * n_numbers / 2
+
+    def _trial(self, knots: np.ndarray, control: np.ndarray, t: np.ndarray, squares: float, length: float) -> Trial:
+        variance = squares / max(len(t) - len(control), 1) + self.floor
+        n_numbers = len(control) + len(set(knots.tolist())) - 1
+        return Trial(self.code_length(variance, length, n_numbers), variance, knots, control, t)
+
+    def keep(self, trial: Trial) -> Trial:
+        rival = self.trials.get(len(trial.control))
+        if rival is None or trial.description_length < rival.description_length:
+            self.trials[len(trial.control)] = trial
+        return trial
+
+    def least_squares(self, knots: np.ndarray, t: np.ndarray) -> tuple[Trial, np.ndarray]:
+        """The fit for parameters that are distances along the curve, and the band of its normal equations."""
+        control, band, rows, cols = fit_points(self.points, self.weights, t, knots, self.unrolled, self.closed)
+        return self._trial(knots, control, t, rows + cols, knots[-1] - knots[0]), band
+
+    def pieces(self, trial: Trial) -> np.ndarray:
+        return curve_pieces(trial.control, trial.knots, self.degree, self.closed)
+
+    def length(self, knots: np.ndarray, pieces: np.ndarray) -> float:
+        return float(by_arc_length(knots[:0], knots, pieces)[1][-1])
+
+    def corrected(self, knots: np.ndarray, control: np.ndarray, t: np.ndarray) -> tuple[Trial, np.ndarray, np.ndarray]:
+        """A curve with each sample at its nearest parameter; the tangents there, and the weighted squared distances."""
+        pieces = curve_pieces(control, knots, self.degree, self.closed)
+        t, tangents, squares, total = project(self.points, self.weights, t, knots, pieces, self.closed)
+        return self._trial(knots, control, t, total, self.length(knots, pieces)), tangents, squares
+
+    def polished(self, trial: Trial, steps: int) -> tuple[Trial, np.ndarray]:
+        """The trial after up to `steps` steps on the orthogonal distances, and their weighted squares."""
+        knots = trial.knots
+        trial, tangents, squares = self.corrected(knots, trial.control, trial.t)
+        for _ in range(steps):
+            control = fit_tangents(
+                self.points, self.weights, trial.t, tangents, knots, self.unrolled, self.closed, _GRIP
+            )
+            moved = self.corrected(knots, control, trial.t)
+            if not moved[0].description_length < trial.description_length:  # too far: try a third of the way
+                moved = self.corrected(knots, (2 * trial.control + control) / 3, trial.t)
+            gain = trial.description_length - moved[0].description_length
+            if gain > 0:
+                trial, tangents, squares = moved
+            if not gain > _WORTHWHILE:
+                break
+        return trial, squares
+
+    def by_arc_length(self, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+        """The trial's knots and parameters as distances along its curve."""
+        t, knots = by_arc_length(trial.t, trial.knots, self.pieces(trial))
+        return knots, t
+
+    def even_knots(self, count: int) -> np.ndarray:
+        """Knots for `count` control points, as chord lengths, with equally many samples on each span."""
+        chords, spans, w = self.chords, span_count(count, self.degree, self.closed), self.weights
+        knots = np.interp(np.arange(spans + 1) * ((len(chords) - 1) / spans), np.arange(len(chords)), chords)
+        if not self.closed:  # the outer points lie beyond the averages of their bins
+            knots[0] -= (chords[1] - chords[0]) * (w[0] - 1) / (w[0] + w[1])
+            knots[-1] += (chords[-1] - chords[-2]) * (w[-1] - 1) / (w[-1] + w[-2])
+        return knots
