@@ -50,7 +50,7 @@ def excerpt(channels: np.ndarray, valid: np.ndarray, random: np.random.Generator
 
 
 def _choose_tiles(means: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """`count` tiles: most at random, and then, one by one, that whose `means` (channels, tiles) are the least like any."""
+    """`count` tiles: most at random, then one by one that whose `means` (channels, tiles) are least like theirs."""
     # Of equal tiles, such as those of a constant background, one is enough.
     distinct = np.sort(np.unique(means, axis=1, return_index=True)[1])
     points = means[:, distinct] / np.maximum(means[:, distinct].std(axis=1, keepdims=True), np.finfo(np.float32).tiny)

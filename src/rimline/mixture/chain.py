@@ -5,31 +5,33 @@ import math
 import numpy as np
 
 from rimline.compiled import kernel
-from rimline.mixture.prior import PSEUDO_COUNT, Independent, Tick, softmax
+from rimline.mixture.prior import PSEUDO_COUNT, Listed, Tick, softmax
 from rimline.mixture.scan import hilbert_scan
 
 # The first guess at how often a site keeps its predecessor's class outright.
 _FIRST_PERSISTENCE = 0.9
+# A scan crosses the same boundary again and again, which a chain cannot expect. A spare class for the pixels near
+# boundaries would save up to this many nats per pixel.
+_SCAN_CLASS_COST = 0.025
 
 
-class Chain(Independent):
+class Chain(Listed):
     """Labels that form a Markov chain. The parameters are the joint probabilities of two successive labels."""
-
-    spatial = True
 
     def __init__(self, valid: np.ndarray) -> None:
         scan = hilbert_scan(valid.shape)
-        self._pixels = scan[valid.reshape(-1)[scan]]
-        self.sites = np.arange(len(self._pixels))
+        super().__init__(scan[valid.reshape(-1)[scan]])
+        if valid.ndim > 1:
+            self.class_cost = _SCAN_CLASS_COST
 
     def initial(self, shares: np.ndarray, side: int) -> np.ndarray:
         return _FIRST_PERSISTENCE * np.diag(shares) + (1 - _FIRST_PERSISTENCE) * np.outer(shares, shares)
 
     def step(self, evidence: np.ndarray, parameters: np.ndarray, marginals: np.ndarray) -> tuple[np.ndarray, float]:
-        likelihoods = evidence.copy()
-        scale = softmax(likelihoods).sum(dtype=float)
+        marginals[...] = evidence
+        scale = softmax(marginals).sum(dtype=float)
         pairs = np.zeros_like(parameters)
-        log_likelihood = _forward_backward(likelihoods, *_start_and_transitions(parameters), marginals, pairs)
+        log_likelihood = _forward_backward(*_start_and_transitions(parameters), marginals, pairs)
         pairs += PSEUDO_COUNT
         return pairs / pairs.sum(), -(scale + log_likelihood) / evidence.shape[1]
 
@@ -58,11 +60,12 @@ def _start_and_transitions(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def _forward_backward(
-    likelihoods: np.ndarray, start: np.ndarray, transitions: np.ndarray, marginals: np.ndarray, pairs: np.ndarray
-) -> float:
-    """Write the exact posterior `marginals`, add the expected transitions to `pairs`, and return the log likelihood."""
-    classes, n = likelihoods.shape
+def _forward_backward(start: np.ndarray, transitions: np.ndarray, marginals: np.ndarray, pairs: np.ndarray) -> float:
+    """Turn the likelihoods in `marginals` into the exact posterior, and return the log likelihood.
+
+    The expected transitions are added to `pairs`.
+    """
+    classes, n = marginals.shape
     predicted, belief = np.empty(classes), np.empty(classes)
     log_likelihood, product = 0.0, 1.0
     for k in range(classes):
@@ -70,7 +73,7 @@ def _forward_backward(
     for t in range(n):
         total = 0.0
         for k in range(classes):
-            belief[k] = predicted[k] * likelihoods[k, t]
+            belief[k] = predicted[k] * marginals[k, t]
             total += belief[k]
         product *= total
         if product < 1e-100 or t == n - 1:  # one logarithm for many sites, well before the product underflows

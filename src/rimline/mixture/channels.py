@@ -36,6 +36,9 @@ class Channels(NamedTuple):
     scale: np.ndarray
     offset: np.ndarray
 
+    def is_constant(self) -> bool:
+        return all(np.ptp(channel[self.valid]) == 0 for channel in self.values)
+
     def original_model(self, model: Generalised) -> Generalised:
         mean, std = (np.atleast_1d(moment)[self.places] for moment in (model.mean, model.std))
         return replace(model, mean=mean, std=std, matrix=model.matrix[:, self.places]).rescaled(self.scale, self.offset)
@@ -81,15 +84,18 @@ def channels_of(scene: Scene) -> Channels:
     return Channels(ordered, valid, spacing, np.argsort(order), pixels.scale, pixels.offset)
 
 
-def resolution(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+def resolution(values: np.ndarray, valid: np.ndarray, spatial: bool) -> np.ndarray:
     """The least standard deviation of a class in each channel of `values` (channels, *shape)."""
-    return np.concatenate([resolution_of(one[valid][:, None], exact=_is_drawn(one, valid)) for one in values])
+    return np.concatenate([resolution_of(one[valid][:, None], exact=_is_drawn(one, valid, spatial)) for one in values])
 
 
-def _is_drawn(channel: np.ndarray, valid: np.ndarray) -> bool:
+def _is_drawn(channel: np.ndarray, valid: np.ndarray, spatial: bool) -> bool:
     """Whether the channel is a few flat areas, and not noise on a few quantisation levels."""
-    if len(np.unique(channel[valid])) > _DRAWN_LEVELS:
+    levels = len(np.unique(channel[valid]))
+    if levels > _DRAWN_LEVELS:
         return False
+    if levels == 2 and not spatial:  # with no neighbours to consult, the two values are all there is to tell apart
+        return True
     lone = valid.copy()
     for axis in range(valid.ndim):
         values, alone = np.moveaxis(channel, axis, 0), np.moveaxis(lone, axis, 0)

@@ -57,10 +57,13 @@ class Classes(Result):
 
     `labels` count from 0, by rising mean of the first channel; ignored pixels have −1. `probabilities` has the classes
     in its last axis, and is 0 at ignored pixels. `strength` is the prior's estimated pull towards equal neighbours, in
-    nats. `description_lengths` maps each number of classes tried to nats. `histograms[label][channel]` and
+    nats, and `reach` is the distance in pixels over which it acts.
+
+    `description_lengths` maps each number of classes tried to nats. `histograms[label][channel]` and
     `component_histograms[label][component]` set the fitted densities beside the data.
 
-    `status` is "ok", "not-converged", or "fewer-classes" when the image does not hold as many as were asked for.
+    `status` is "ok", "not-converged", "constant" when all pixels are equal, or "fewer-classes" when the image does not
+    hold as many as were asked for.
     """
 
     grid: Grid
@@ -70,6 +73,7 @@ class Classes(Result):
     strength: float
     description_lengths: Mapping[int, float]
     status: str
+    reach: int = 0
     histograms: tuple[tuple[Histogram, ...], ...]
     component_histograms: tuple[tuple[Histogram, ...], ...]
 
@@ -133,6 +137,7 @@ class Classes(Result):
             "classes": self.classes,
             "prior": self.options.get("prior"),
             "strength": self.strength,
+            "reach": self.reach,
             "unit": self.grid.unit,
             "counts": self.counts.tolist(),
             "proportions": self.proportions.tolist(),

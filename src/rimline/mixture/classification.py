@@ -21,8 +21,9 @@ from rimline.scene import Scene, check_choice
 
 # Pixels per class that the search fits to, and that the refinement does: the latter place an edge to the tables' step.
 _SEARCH_SAMPLES, _FINAL_SAMPLES = 2**12, 2**15
-# The search has converged already; this bounds the iterations that adapt its estimate to the whole image.
-_FINAL_ITERATIONS = 30
+# The search has converged already; these bound the iterations that adapt its estimate to the whole image, and the
+# nats per pixel that they must still save. On smooth shading, boundaries creep on for ever at a lower gain.
+_FINAL_ITERATIONS, _FINAL_TOLERANCE = 60, 3e-3
 # The number of steps is not known beforehand, so each step of a stage covers this share of what is left of it.
 _PACE = {"given": 0.04, "automatic": 0.006, "refine": 0.15, "decide": 0.1}
 
@@ -92,24 +93,23 @@ def classify(
 
     meter.stage(0.6, "given" if classes else "automatic")
     values, kept = excerpt(channels.values, channels.valid, random)
-    settings = Settings(resolution(values, kept), families, bool(independent))
+    settings = Settings(resolution(values, kept, prior != "none"), families, bool(independent))
     layout = _prior(prior, kept, channels.spacing, random)
     search = Search(Estimator(values, layout, settings, _SEARCH_SAMPLES, random, meter.tick), values, kept, random)
-    trials = [search.with_classes(int(classes))] if classes else search.over_classes()
-    best = min(trials, key=lambda trial: trial.length).estimate
+    best, lengths = search.run(classes and int(classes))
 
     meter.stage(0.85, "refine")
     if kept is not channels.valid:
         layout = _prior(prior, channels.valid, channels.spacing, random)
     estimator = Estimator(channels.values, layout, settings, _FINAL_SAMPLES, random, meter.tick)
     estimate = estimator.from_models(best.models, best.parameters)
-    estimator.iterate(estimate, families, _FINAL_ITERATIONS)
+    estimator.iterate(estimate, families, layout.slowness * _FINAL_ITERATIONS, _FINAL_TOLERANCE)
 
     meter.stage(1.0, "decide")
     labels = _decide(estimator, estimate, decision, meter)
     # Lengths are quoted for the whole image, with values in the caller's units.
     pixels, units = np.count_nonzero(channels.valid), np.log(channels.scale).sum()
-    lengths = {len(trial.estimate.models): float(pixels * (trial.length + units)) for trial in trials}
+    lengths = {count: float(pixels * (nats + units)) for count, nats in lengths.items()}
     options = {
         "classes": classes and int(classes),
         "channel_axis": channel_axis if channel_axis is None else int(channel_axis),
@@ -132,12 +132,9 @@ def _prior(name: str, valid: np.ndarray, spacing: tuple[float, ...], random: np.
 
 def _decide(estimator: Estimator, estimate: Estimate, decision: str, meter: "_Meter") -> np.ndarray:
     """Settle the estimate's marginals, and return the label of each site."""
-    evidence, marginals = estimator.evidence(estimate), estimate.marginals
-    estimator.prior.posterior(evidence, estimate.parameters, marginals, meter.tick)
-    labels, highest = np.zeros(marginals.shape[1], np.int8), marginals[0].copy()
-    for label in range(1, len(marginals)):  # argmax along this axis would copy all the marginals
-        np.putmask(labels, marginals[label] > highest, label)
-        np.maximum(highest, marginals[label], out=highest)
+    evidence = estimator.evidence(estimate)
+    estimator.prior.posterior(evidence, estimate.parameters, estimate.marginals, meter.tick)
+    labels = estimate.labels()
     if decision == "marginals":
         return labels
     return estimator.prior.mode(evidence, estimate.parameters, labels, decision == "annealing", meter.tick)
@@ -166,6 +163,8 @@ def _result(
     status = "ok" if estimate.converged else "not-converged"
     if np.count_nonzero(estimate.marginals.max(axis=1) > 1 / (2 * len(order))) < (options["classes"] or 1):
         status = "fewer-classes"
+    if len(models) == 1 and not np.any(models[0].std) and channels.is_constant():
+        status = "constant"
     return Classes(
         labels=labels.reshape(scene.grid.shape),
         probabilities=np.moveaxis(probabilities.reshape(-1, *scene.grid.shape), 0, -1),
@@ -173,6 +172,7 @@ def _result(
         strength=estimator.prior.strength(estimate.parameters),
         description_lengths=lengths,
         status=status,
+        reach=estimator.prior.reach(estimate.parameters),
         histograms=tuple(channels.original_histograms(channel_histograms(*pair)) for pair in fitted),
         component_histograms=tuple(component_histograms(*pair) for pair in fitted),
         grid=scene.grid,

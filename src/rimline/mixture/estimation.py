@@ -12,9 +12,11 @@ from rimline.mixture.saturation import unsaturated
 from rimline.regions.generalised import Generalised
 
 # Labels are drawn at no more than this many sites, whatever the image's size.
-_MAX_DRAWS = 2**18
+_MAX_DRAWS = 2**17
+# A class so rare that these sites hold fewer of its pixels than this keeps the model that it came with.
+_LEAST_SAMPLES = 200
 # The estimate has converged when this many iterations have not shortened the code by this many nats per site.
-_PATIENCE, _TOLERANCE = 3, 2e-4
+_PATIENCE, _TOLERANCE = 3, 1e-3
 
 
 class Settings(NamedTuple):
@@ -34,6 +36,14 @@ class Estimate:
     marginals: np.ndarray
     converged: bool = False
 
+    def labels(self) -> np.ndarray:
+        """Each site's most probable class. Unlike argmax along this axis, it does not copy the marginals."""
+        labels, highest = np.zeros(self.marginals.shape[1], np.int8), self.marginals[0].copy()
+        for label, marginal in enumerate(self.marginals[1:], 1):
+            np.putmask(labels, marginal > highest, label)
+            np.maximum(highest, marginal, out=highest)
+        return labels
+
 
 class Estimator:
     """ICE on one image. `class_samples` bounds the pixels that one class is fitted to."""
@@ -48,9 +58,10 @@ class Estimator:
         tick: Tick,
     ) -> None:
         self.prior, self.settings, self._class_samples, self._tick = prior, settings, class_samples, tick
-        self._channels = np.array([prior.arrange(channel) for channel in channels])
+        self._channels = np.stack([prior.arrange(channel) for channel in channels])
         # Every iteration draws at the same sites with the same random numbers, so the estimate can come to rest.
         self._sites = random.choice(prior.sites, min(len(prior.sites), _MAX_DRAWS), replace=False)
+        self._least_samples = _LEAST_SAMPLES if len(self._sites) < len(prior.sites) else 1
         self._uniforms = random.random(len(self._sites), np.float32)
         self._samples = unsaturated(self._channels.take(self._sites, axis=1), random)
 
@@ -65,19 +76,22 @@ class Estimator:
     def from_models(self, models: list[Generalised], parameters: Any) -> Estimate:
         return Estimate(list(models), parameters, np.zeros((len(models), self._channels.shape[1]), np.float32))
 
-    def iterate(self, estimate: Estimate, families: tuple[str, ...], iterations: int) -> None:
+    def iterate(
+        self, estimate: Estimate, families: tuple[str, ...], iterations: int, tolerance: float = _TOLERANCE
+    ) -> None:
         """Improve `estimate` until it converges, or for `iterations`."""
-        evidence, lengths = np.empty_like(estimate.marginals), []
-        estimate.converged = False
+        evidence = np.empty_like(estimate.marginals)
+        lengths: list[float] = []
+        estimate.converged, tolerance = False, tolerance / self.prior.slowness
         while len(lengths) < iterations and not estimate.converged:
             self.evidence(estimate, evidence)
             estimate.parameters, nats = self.prior.step(evidence, estimate.parameters, estimate.marginals)
             for label, drawn in enumerate(self._draw(estimate.marginals)):
-                if len(drawn):
+                if len(drawn) >= self._least_samples:
                     estimate.models[label] = self._fit(drawn, families)
             lengths.append(nats)
             recent, earlier = lengths[-_PATIENCE:], lengths[:-_PATIENCE]
-            estimate.converged = len(evidence) == 1 or min(recent) > min(earlier, default=math.inf) - _TOLERANCE
+            estimate.converged = len(evidence) == 1 or min(recent) > min(earlier, default=math.inf) - tolerance
             self._tick()
 
     def evidence(self, estimate: Estimate, out: np.ndarray | None = None) -> np.ndarray:

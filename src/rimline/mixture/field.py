@@ -24,7 +24,7 @@ _DAMPING = 0.1
 # Scoring steps are cut to this many nats, since the votes change along with the parameters.
 _MAX_STEP = 1.5
 # Sweeps per step of the estimator, to measure a code length, and to settle the final marginals.
-_STEP_SWEEPS, _CODE_SWEEPS, _FINAL_SWEEPS = 2, 8, 20
+_STEP_SWEEPS, _CODE_SWEEPS, _FINAL_SWEEPS = 2, 8, 10
 # Annealing cools from the posterior itself to where hardly any label moves.
 _TEMPERATURES = tuple(np.geomspace(1.0, 0.2, 30).tolist())
 # ICM only climbs, and stops after about ten sweeps; this bounds ties that rounding could keep flipping.
@@ -126,6 +126,9 @@ class Field(Prior[Parameters]):
 
     def strength(self, parameters: Parameters) -> float:
         return parameters.strength if len(parameters.shares) > 1 else 0.0
+
+    def reach(self, parameters: Parameters) -> int:
+        return parameters.reach
 
     def n_parameters(self, classes: int) -> int:
         return classes if classes > 1 else 0

@@ -39,7 +39,7 @@ def channel_histograms(model: Generalised, samples: np.ndarray) -> tuple[Histogr
     """
     histograms = []
     for values, mean, weights in zip(samples.T, np.atleast_1d(model.mean), np.linalg.inv(model.matrix), strict=True):
-        std = np.linalg.norm(weights)
+        std = float(np.linalg.norm(weights))
         mass = np.where(GRID == 0, 1.0, 0.0)
         for component, weight in zip(model.components, weights / std, strict=True):
             if weight:

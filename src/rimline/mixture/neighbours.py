@@ -13,14 +13,14 @@ _SHORTEST = 2
 
 @lru_cache(maxsize=64)
 def neighbour_taps(reach: int, spacing: tuple[float, ...]) -> tuple[np.ndarray, float]:
-    """The weights (3, reach) of successive neighbours along planes, rows and columns, and all neighbours' total.
+    """The weights (3, steps) of successive neighbours along planes, rows and columns, and all neighbours' total.
 
     A neighbour's weight is the product of its axes' taps, where no step counts as 1. A 2D image has one row a plane.
     """
-    taps = np.zeros((3, reach), np.float32)
+    taps = np.zeros((3, reach + reach % 2), np.float32)  # the sweeps take taps in pairs
     for axis, step in zip((0, 1, 2) if len(spacing) == 3 else (0, 2), spacing, strict=True):
         width = (reach + 1) * min(spacing) / step
-        taps[axis] = _profile(max(width, _SHORTEST + 1), reach) * min(width / (_SHORTEST + 1), 1)
+        taps[axis, :reach] = _profile(max(width, _SHORTEST + 1), reach) * min(width / (_SHORTEST + 1), 1)
     return taps, float(np.prod(1 + 2 * taps.sum(axis=1)) - 1)
 
 

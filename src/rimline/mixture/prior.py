@@ -23,6 +23,11 @@ class Prior(ABC, Generic[P]):
     sites: np.ndarray
     #: Whether neighbours tell anything about each other.
     spatial = True
+    #: How many iterations do the work of one under a spatial prior.
+    slowness = 1
+    #: Nats per pixel that a class must save beyond the cost of its parameters. No prior fits real labels exactly, and
+    #: on a large image a needless class along the boundaries would earn its keep from that misfit.
+    class_cost = 0.01
 
     @abstractmethod
     def arrange(self, image: np.ndarray) -> np.ndarray:
@@ -42,7 +47,7 @@ class Prior(ABC, Generic[P]):
 
     @abstractmethod
     def step(self, evidence: np.ndarray, parameters: P, marginals: np.ndarray) -> tuple[P, float]:
-        """Update `marginals`, which are all 0 if nothing is known. Return better parameters, and the data's nats per site."""
+        """Update `marginals` (all 0 if nothing is known). Return better parameters, and the data's nats per site."""
 
     def code_length(self, evidence: np.ndarray, parameters: P) -> tuple[float, int]:
         """The data's nats per site, and the number of sites that this was measured on."""
@@ -60,24 +65,35 @@ class Prior(ABC, Generic[P]):
         """Nats by which neighbours that all agree favour their class."""
         return 0.0
 
+    def reach(self, parameters: P) -> int:
+        """The distance in pixels up to which sites interact."""
+        return int(self.spatial)
+
     def n_parameters(self, classes: int) -> int:
         return classes - 1
 
 
-class Independent(Prior[np.ndarray]):
-    """Labels drawn independently. The parameters are the classes' proportions."""
+class Listed(Prior[np.ndarray]):
+    """A prior whose sites are a list of `pixels`, given as flat indices."""
 
-    spatial = False
-
-    def __init__(self, valid: np.ndarray) -> None:
-        self._pixels = np.flatnonzero(valid)
-        self.sites = np.arange(len(self._pixels))
+    def __init__(self, pixels: np.ndarray) -> None:
+        self._pixels, self.sites = pixels, np.arange(len(pixels))
 
     def arrange(self, image: np.ndarray) -> np.ndarray:
         return image.reshape(-1)[self._pixels]
 
     def restore(self, vector: np.ndarray, out: np.ndarray) -> None:
         out.reshape(-1)[self._pixels] = vector
+
+
+class Independent(Listed):
+    """Labels drawn independently. The parameters are the classes' proportions."""
+
+    spatial, slowness = False, 10
+    class_cost = 0.003  # only the families' misfit is left
+
+    def __init__(self, valid: np.ndarray) -> None:
+        super().__init__(np.flatnonzero(valid))
 
     def initial(self, shares: np.ndarray, side: int) -> np.ndarray:
         return shares

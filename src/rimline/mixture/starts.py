@@ -16,8 +16,8 @@ _TAIL = 0.002
 _FAR = 0.5
 # Moments up to the third are taken of this many principal components: 19 products.
 _MOMENT_COMPONENTS = 3
-# Whitened values are clipped here before they are cubed.
-_MOMENT_CLIP = 3.0
+# Ranks are interpolated between this many quantiles.
+_RANK_STEPS = 17
 # Directions with less than this share of the largest variance are rounding noise.
 _RANK_TOLERANCE = 1e-5
 # k-means sees this many blocks, from this many seedings, for at most this many rounds.
@@ -25,7 +25,7 @@ _POINTS, _SEEDINGS, _ROUNDS = 2048, 6, 20
 
 
 class Start(NamedTuple):
-    """Labels for the image's pixels, the side of their blocks, and whether they tell classes apart by more than their means."""
+    """An image of labels, the side of its blocks, and whether it tells classes apart by more than their means."""
 
     labels: np.ndarray
     side: int
@@ -53,7 +53,7 @@ class Starts:
         self._far = (np.abs(values - clipped) > _FAR * (high - low)).any(axis=0)
         clipped -= clipped.mean(axis=1, keepdims=True)
         clipped /= np.where(high > low, clipped.std(axis=1, keepdims=True, dtype=float), np.inf)
-        moments = _whitened(_products(_whitened(clipped)[:_MOMENT_COMPONENTS].clip(-_MOMENT_CLIP, _MOMENT_CLIP)))
+        moments = _whitened(_products(_ranks(_whitened(clipped)[:_MOMENT_COMPONENTS])))
 
         mean_side, shape_side = (sides[valid.ndim - 1] if spatial else 1 for sides in (_MEAN_SIDES, _SHAPE_SIDES))
         self._views = [self._view(clipped, mean_side, False), self._view(moments, shape_side, True)]
@@ -69,15 +69,14 @@ class Starts:
             bulk = _k_means(view.features, classes - 1, random)[view.blocks]
             yield self._start(np.where(self._far, classes - 1, bulk), view)
 
-    def splits(self, labels: np.ndarray, label: int, random: np.random.Generator) -> Iterator[Start]:
-        """Guesses that divide one class of `labels` in two."""
-        labels = labels[self._valid]
+    def split(self, labels: np.ndarray, label: int, random: np.random.Generator) -> Start:
+        """The guess that divides one class of `labels` in two by its values."""
+        labels, view = labels[self._valid], self._views[0]
         members = np.flatnonzero(labels == label)
-        for view in self._views[:1] if len(members) else ():
+        if len(members):
             halves = _k_means(view.features.take(view.blocks[members], axis=1), 2, random)
-            divided = labels.copy()
-            divided[members[halves == 1]] = labels.max() + 1
-            yield self._start(divided, view)
+            labels[members[halves == 1]] = labels.max() + 1
+        return self._start(labels, view)
 
     def _start(self, labels: np.ndarray, view: _View) -> Start:
         image = np.zeros(self._valid.shape, np.int8)
@@ -92,6 +91,8 @@ class Starts:
         counts = np.bincount(blocks)
         filled = counts > 0
         means = np.array([np.bincount(blocks, feature)[filled] for feature in features]) / counts[filled]
+        if by_shape:
+            means = _between_blocks(means)
         return _View(means.astype(np.float32), (np.cumsum(filled) - 1)[blocks], side, by_shape)
 
 
@@ -103,9 +104,23 @@ def _whitened(features: np.ndarray) -> np.ndarray:
     return (axes[:, kept] / np.sqrt(variances[kept])).T.astype(np.float32) @ features if len(kept) else features[:1]
 
 
+def _between_blocks(means: np.ndarray) -> np.ndarray:
+    """Principal components of blocks' `means`, each scaled by its variance: mere noise, the weakest, drops back."""
+    means = means - means.mean(axis=1, keepdims=True)
+    covariance = means @ means.T
+    return covariance @ means / max(covariance.trace(), np.finfo(np.float32).tiny)
+
+
+def _ranks(components: np.ndarray) -> np.ndarray:
+    """About the rank of each value in its row, from −1 to 1, so that neither a long tail nor a wide class dominates."""
+    steps = np.linspace(-1, 1, _RANK_STEPS)
+    knots = np.sort(components)[:, np.linspace(0, components.shape[1] - 1, _RANK_STEPS).astype(int)]
+    return np.array([np.interp(row, at, steps) for row, at in zip(components, knots, strict=True)], np.float32)
+
+
 def _products(components: np.ndarray) -> np.ndarray:
     """All products of one, two and three of the components."""
-    products = {(i,): component for i, component in enumerate(components)}
+    products: dict[tuple[int, ...], np.ndarray] = {(i,): component for i, component in enumerate(components)}
     for degree in (2, 3):
         for factors in combinations_with_replacement(range(len(components)), degree):
             products[factors] = products[factors[:-1]] * components[factors[-1]]

@@ -4,6 +4,8 @@ Arrays are (classes, planes, sites of a plane). Each row ends in ignored sites, 
 no inner loop needs a boundary test.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rimline.compiled import kernel, subkernel
@@ -29,19 +31,27 @@ def _exp(x: np.float32) -> np.float32:
 def _filter(source: np.ndarray, start: int, stride: int, taps: np.ndarray, out: np.ndarray) -> None:
     """Write the sites from `start` on, plus their neighbours `stride` apart on both sides, weighted by `taps`.
 
-    Neighbours beyond the ends of `source` count as 0.
+    There is an even number of taps. Neighbours beyond the ends of `source` count as 0.
     """
     n, centre = len(out), source[start:]
-    for t in range(n):
-        out[t] = centre[t]
-    for step in range(len(taps)):
-        before, after = start - (step + 1) * stride, start + (step + 1) * stride
-        has_before, has_after = before >= 0, after + n <= len(source)
-        if taps[step] != 0 and (has_before or has_after):
-            weight = taps[step] if has_before and has_after else taps[step] * np.float32(0.5)
-            left, right = source[before if has_before else after :], source[after if has_after else before :]
+    for step in range(1, len(taps), 2):  # two taps a pass: memory, and not arithmetic, sets the pace
+        near, a, b = _pair(source, start, step * stride, n, taps[step - 1])
+        far, c, d = _pair(source, start, (step + 1) * stride, n, taps[step])
+        if step == 1:
             for t in range(n):
-                out[t] += weight * (left[t] + right[t])
+                out[t] = centre[t] + near * (a[t] + b[t]) + far * (c[t] + d[t])
+        else:
+            for t in range(n):
+                out[t] += near * (a[t] + b[t]) + far * (c[t] + d[t])
+
+
+@subkernel
+def _pair(source: np.ndarray, start: int, offset: int, n: int, tap: np.float32) -> tuple[Any, np.ndarray, np.ndarray]:
+    """A weight and two runs of `source`, whose weighted sum is `tap` times the runs that exist at ±`offset`."""
+    has_before, has_after = start >= offset, start + offset + n <= len(source)
+    before = start - offset if has_before else start + offset * has_after
+    after = start + offset if has_after else before
+    return tap * np.float32((has_before + has_after) / 2), source[before:], source[after:]
 
 
 @kernel
@@ -58,8 +68,9 @@ def mean_field_sweep(
 ) -> None:
     """Set each site's `marginals` from its log likelihoods, `evidence`, and from its neighbours, plane by plane.
 
-    `taps` holds the weights of successive neighbours along each of three axes, and `row` is a padded row's length. At the sorted sites `probes`
-    the evidence is withheld, and the neighbours' weighted sum for each class goes to `votes` (classes, probes).
+    `taps` holds the weights of successive neighbours along each of three axes, and `row` is a padded row's length.
+    At the sorted sites `probes` the evidence is withheld, and the neighbours' weighted sum for each class goes to
+    `votes` (classes, probes).
     """
     classes, planes, size = evidence.shape
     edge = taps.shape[1] * (row if size > row else 1)
@@ -123,7 +134,7 @@ def gibbs_sweep(
     for site in range(len(labels)):
         if not kept[site]:
             continue
-        old = new = np.int64(labels[site])
+        old = new = int(labels[site])
         for k in range(classes):
             if scores[k, site] > scores[new, site]:
                 new = k

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from rimline.compiled import kernel
+from rimline.compiled import kernel, subkernel
 from rimline.records import Record
-from rimline.regions.families import FAMILIES, GRID, OUTLIER_SHARE, REACH, STEPS, Component, choose_component
+from rimline.regions.families import FAMILIES, GRID, REACH, STEPS, Component, choose_component
 from rimline.regions.unmixing import rotate_to_independence
 
 # A Gaussian this wide, in quantisation steps, sums to 1 over the levels within half a percent. A narrower one would
@@ -72,7 +72,7 @@ class Generalised(Record):
         else:
             sources = matrix @ values
             if not independent:  # directions with no spread, such as that of a repeated channel, stay as they are
-                rotate_to_independence(sources, matrix, np.count_nonzero(variances <= 1))
+                rotate_to_independence(sources, matrix, int(np.count_nonzero(variances <= 1)))
             blurs = np.sqrt((matrix * matrix).sum(axis=1))
             counts = np.zeros((len(mean), len(GRID)))
             _orient_and_count(sources, matrix, counts)
@@ -107,6 +107,7 @@ class Generalised(Record):
             sources = self.sources(np.reshape(values, (-1, m))).T.clip(-_FARTHEST, _FARTHEST)
         out = np.empty(sources.shape[1], np.float32)
         _log_density(sources.astype(np.float32, order="C"), np.zeros(m, np.float32), np.eye(m), *self._terms, out)
+        out[np.isnan(sources).any(axis=0)] = np.nan
         return out.reshape(np.shape(values)[:-1])
 
     def write_log_density(self, channels: np.ndarray, out: np.ndarray) -> None:
@@ -177,9 +178,10 @@ def _orient_and_count(sources: np.ndarray, matrix: np.ndarray, counts: np.ndarra
 def _log_density(
     channels: np.ndarray, mean: np.ndarray, matrix: np.ndarray, tables: np.ndarray, log_det: float, out: np.ndarray
 ) -> None:
+    """Each step is its own loop over a block of values, with no branch, so that it vectorises."""
     m, n = channels.shape
-    z = np.empty(_BLOCK, np.float32)
-    reach, steps = np.float32(REACH), np.float32(STEPS)
+    z, excess, cells = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.uint32)
+    reach, steps, bits = np.float32(REACH - 1 / STEPS), np.float32(STEPS), excess.view(np.int32)
     for start in range(0, n, _BLOCK):
         total = out[start : start + _BLOCK]
         for t in range(len(total)):
@@ -191,13 +193,23 @@ def _log_density(
                 weight, centre, channel = np.float32(matrix[j, c]), mean[c], channels[c, start : start + _BLOCK]
                 for t in range(len(total)):
                     z[t] += weight * (channel[t] - centre)
-            table = tables[j]
             for t in range(len(total)):
-                if abs(z[t]) < reach - 1 / steps:
-                    position = (z[t] + reach) * steps
-                    cell = np.uint32(position)
-                    below = table[cell]
-                    total[t] += below + (position - np.float32(cell)) * (table[cell + np.uint32(1)] - below)
-                else:  # only the Cauchy tail is left; NaN comes this way too, and stays NaN
-                    far = np.float64(z[t])
-                    total[t] += math.log(OUTLIER_SHARE / math.pi) - math.log(1 + far * far)
+                inside = abs(z[t]) < reach
+                excess[t] = np.float32(1) if inside else abs(z[t]) / reach
+                position = ((z[t] if inside else reach if z[t] > 0 else -reach) + np.float32(REACH)) * steps
+                cell = np.int32(position)
+                cells[t], z[t] = cell, position - np.float32(cell)
+            table, above = tables[j], tables[j, 1:]
+            for t in range(len(total)):
+                below = table[cells[t]]
+                z[t] = below + z[t] * (above[cells[t]] - below)
+            for t in range(len(total)):  # beyond the table, the density falls off as a Cauchy does
+                total[t] += z[t] - np.float32(2) * _log(bits[t])
+
+
+@subkernel
+def _log(bits: np.int32) -> np.float32:
+    """The logarithm, to 1e-3, of the positive float32 with these bits: its exponent, plus a cubic in its mantissa."""
+    f = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
+    mantissa = f + f * (np.float32(1) - f) * (np.float32(0.4229) - np.float32(0.1592) * f)
+    return np.float32(math.log(2)) * (np.float32(np.int32((bits >> 23) - 127)) + mantissa)
