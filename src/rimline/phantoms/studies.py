@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,9 +31,9 @@ class Movie(NamedTuple):
 class Blob(NamedTuple):
     """A shape whose distance from `centre` is `radius` · (1 + Σ Re(wave · exp(i·k·angle))), for k = 2, 3, 4."""
 
-    centre: Sequence[float]
+    centre: Any
     radius: float
-    waves: Sequence[complex] = (0, 0, 0)
+    waves: Any = (0, 0, 0)
     level: float = 1.0
 
     @property
