@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 from roifile import ROI_TYPE, ImagejRoi
 
-from rimline.io.guards import check_size, complaints
+from rimline.io.guards import check_complete, check_size, complaints
 from rimline.io.shapes import Shape, from_xy
 
 _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED, ROI_TYPE.RECT, ROI_TYPE.OVAL)
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite's path
+_HEADER_BYTES = 64
+_SECOND_HEADER = slice(60, 64)  # where the first header says that the second starts
 # ImageJ reads sub-pixel coordinates only from version 222 on.
 _VERSION = 228
 # An oval of radius 500 then strays from its polygon by 0.01 px.
@@ -25,6 +27,9 @@ def read(path: Path) -> list[Shape]:
             contents = [archive.read(member) for member in members]
     else:
         contents = [path.read_bytes()]
+    for content in contents:
+        if content.startswith(b"Iout"):  # the position in the stack comes last
+            check_complete(path, int.from_bytes(content[_SECOND_HEADER], "big") + _HEADER_BYTES, len(content))
     with complaints("roifile"):
         return [_shape(ImagejRoi.frombytes(content), i) for i, content in enumerate(contents, start=1)]
 

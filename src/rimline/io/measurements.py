@@ -46,11 +46,16 @@ def measurements_of(result: Any) -> Any:
 def measurement_rows(result: Any) -> list[dict[str, Any]]:
     """One flat row for each object, slice, frame or class. Coordinates are array indices."""
     rows = []
+    wholes = result if isinstance(result, list | tuple) else [result]
+    totals = [measurements_of(one) if forms.is_track(one) else {} for one in wholes]
     for part in forms.parts_of(result):
+        whole = wholes[part.number - 1]
         place = {"object": part.number if isinstance(result, list | tuple) else None}
         place |= {"slice": part.slice, "frame": part.frame}
         known = {word: at for word, at in place.items() if at is not None}
         measured = measurements_of(part.result)
+        if forms.is_track(whole):
+            measured = _in_track(measured, whole, part.frame or 0, totals[part.number - 1])
         every = _class_rows(measured, part.result.labels.ndim) if forms.is_classes(part.result) else [measured]
         rows += [known | _flat(one) for one in every]
     return rows
@@ -59,6 +64,15 @@ def measurement_rows(result: Any) -> list[dict[str, Any]]:
 def write(result: Any, path: Path) -> None:
     rows = measurement_rows(result)
     write_table(path, rows, None if rows else ["object"])
+
+
+def _in_track(measured: dict[str, Any], track: Any, frame: int, total: dict[str, Any]) -> dict[str, Any]:
+    """A frame's measurements with its time, or a slice's with the whole volume. A lost object has no area, not 0."""
+    if measured["status"] == "lost":
+        measured = {name: value if isinstance(value, str) else None for name, value in measured.items()}
+    if "volume" in total:
+        return measured | {"track_volume": total["volume"], "track_volume_std": total["volume_std"]}
+    return {"seconds": frame * track.frame_interval} | measured if track.frame_interval else measured
 
 
 def _class_rows(measured: dict[str, Any], ndim: int) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from rimline.image import Axis, Image, is_affine
 from rimline.io import units
 from rimline.io.guards import DEFLATE_RATIO, FileError, check_complete, check_size, complaints
+from rimline.io.reading import suffix_of
 from rimline.io.request import ALL, Header, Index, Request, indexed_shape, positive, raw_array
 from rimline.io.world import stored_as
 
@@ -24,9 +25,7 @@ _NO_AFFINE = "The file's affine cannot be inverted, so it has no world coordinat
 def read(request: Request) -> Image:
     path = request.path
     with complaints("nibabel.global"):
-        file: Any = nibabel.load(path)
-    if not isinstance(file, nibabel.spatialimages.SpatialImage):
-        raise FileError(f"{path} holds a {type(file).__name__}, which has no grid of voxels")
+        file = _opened(path)
     header = _header(path, file)
     colours = file.get_data_dtype().names
     if colours:
@@ -53,6 +52,18 @@ def write(image: Image, path: Path) -> None:
     file.header.set_xyzt_units(_UNITS.get(unit), "sec" if image.frame_interval else None)
     file.header["pixdim"][4] = image.frame_interval or 1
     file.to_filename(path)
+
+
+def _opened(path: Path) -> Any:
+    """nibabel's image, unread. Its own `load` trips over a suffix in mixed case, and tries many formats."""
+    if not suffix_of(path).startswith(".nii"):
+        return nibabel.load(path)
+    with nibabel.openers.ImageOpener(str(path)) as stream:
+        head = stream.read(nibabel.Nifti2Header.sizeof_hdr)
+    for kind in nibabel.Nifti1Image, nibabel.Nifti2Image:
+        if kind.header_class.may_contain_header(head):
+            return kind.from_file_map({"image": nibabel.FileHolder(str(path))})
+    raise FileError(f"{path} is not a NIfTI file, though its name says so")
 
 
 def _header(path: Path, file: Any) -> Header:

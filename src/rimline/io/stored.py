@@ -1,6 +1,7 @@
 """rimline's own JSON, which holds a result whole. docs/formats.md describes version 1."""
 
 import base64
+import functools
 import json
 import math
 import os
@@ -31,7 +32,7 @@ RECORDS = {
     "Mesh": "levelset",
     "Classes": "mixture",
     "Histogram": "mixture",
-    "Region": "mixture",
+    "Region": "regions.models",
     "Generalised": "regions.generalised",
     "Component": "regions.families",
 }
@@ -91,8 +92,8 @@ def _encode(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind in _NUMBER_KINDS:
         return _encode_array(value)
-    if isinstance(value, Record) and type(value).__name__ in RECORDS:
-        return {"$type": type(value).__name__} | {name: _encode(item) for name, item in value.stored_fields().items()}
+    if (name := type(value).__name__) in RECORDS and type(value) is _record(name):
+        return {"$type": name} | {field: _encode(item) for field, item in value.stored_fields().items()}
     if isinstance(value, list | tuple):
         return [_encode(item) for item in value]
     if isinstance(value, Mapping):
@@ -126,7 +127,12 @@ def _decode(value: Any, path: Path) -> Any:
         return members
     if (name := value["$type"]) not in RECORDS:
         raise FileError(f"{path} names the type {name!r}, which this rimline does not know")
-    return getattr(import_module(f"rimline.{RECORDS[name]}"), name)(**members)
+    return _record(name)(**members)
+
+
+@functools.cache
+def _record(name: str) -> type:
+    return getattr(import_module(f"rimline.{RECORDS[name]}"), name)
 
 
 def _decode_array(value: dict[str, Any], path: Path) -> np.ndarray:

@@ -207,13 +207,16 @@ def _named_header(records: list[tuple[int, list[str]]], required: Collection[str
 
 def _numeric_header(records: list[tuple[int, list[str]]]) -> tuple[int, list[str]] | None:
     """The last row of text above the first row with two numbers, or numbered columns if there is none."""
-    header: tuple[int, list[str]] | None = None
+    header = None
+    starts: dict[int, int] = {}  # by width: a first row with a slip in it is reported, not taken for a title
     for line, cells in records:
         numbers = sum(bool(_DECIMAL.fullmatch(cell.replace("−", "-"))) for cell in cells)
-        if numbers >= 2:
-            names = header[1] if header else []
-            names = names[1:] if len(names) == len(cells) + 1 and not names[0] else names
-            return (header[0], names) if header else (line - 1, [str(i) for i in range(len(cells))])
-        if numbers == 0 and len(cells) >= 2:
-            header = line, _names(cells)
+        if numbers == 0:
+            header = (line, _names(cells)) if len(cells) >= 2 else header
+            continue
+        starts.setdefault(len(cells), line)
+        if header and numbers >= 2:
+            return header
+        if numbers == len(cells) >= 2:
+            return starts[len(cells)] - 1, [str(i) for i in range(len(cells))]
     return None

@@ -11,7 +11,7 @@ import tifffile
 from rimline.image import PIXELS, Axis, Image
 from rimline.io import units
 from rimline.io.bitmap import unsigned
-from rimline.io.guards import FileError, check_complete, check_size, complaints
+from rimline.io.guards import DEFLATE_RATIO, FileError, check_complete, check_size, complaints
 from rimline.io.request import ALL, Header, Index, Request, positive, raw_array
 
 _AXES: dict[str, Axis] = {"X": "space", "Y": "space", "Z": "space", "T": "time", "C": "channel", "S": "channel"}
@@ -21,6 +21,13 @@ _DAMAGE = re.compile(r"invalid page offset|invalid offset|corrupted|missing data
 # Drawing programs stamp these dots per inch on every file; they say nothing of the specimen.
 _PRINT_RESOLUTIONS = frozenset((1, 72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200))
 _DOTS_PER_INCH = {tifffile.RESUNIT.INCH: 1.0, tifffile.RESUNIT.CENTIMETER: 2.54, tifffile.RESUNIT.MILLIMETER: 25.4}
+# How tightly each common compression can pack at best.
+_BEST_RATIOS = {
+    tifffile.COMPRESSION.NONE: 1,
+    tifffile.COMPRESSION.PACKBITS: 64,
+    tifffile.COMPRESSION.LZW: 2048,
+    tifffile.COMPRESSION.ADOBE_DEFLATE: DEFLATE_RATIO,
+}
 _MICROMETRES_PER_INCH = 25400
 _STRAIGHT_LINE = 0  # ImageJ's code for a linear calibration of values, which is how it stores signed integers
 
@@ -142,6 +149,9 @@ def _stored(file: Any, series: Any, index: Index) -> np.ndarray:
     outer = series.ndim - page.ndim
     wanted = np.arange(math.prod(series.shape[:outer])).reshape(series.shape[:outer])[index[:outer]]
     check_size(path, (*wanted.shape, *page.shape), series.dtype.itemsize)
+    if all(page.databytecounts) and page.compression in _BEST_RATIOS:
+        held = sum(page.databytecounts) * _BEST_RATIOS[page.compression]
+        check_complete(path, page.imagelength * page.imagewidth * page.bitspersample // 8, held)
     last = series[len(series) - 1] or page
     ends = map(sum, zip(last.dataoffsets, last.databytecounts, strict=True))
     check_complete(path, max(ends), last.parent.filehandle.size)

@@ -22,6 +22,7 @@ _PLUGINS = {
 }
 _DEEP_JPEG = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
 _END_OF_JPEG = b"\xff\xd9"
+_RLE_RATIO = 64  # two bytes stand for at most 128
 _FLOAT32_INTEGERS = 2**24
 
 
@@ -111,6 +112,8 @@ def _stored(plane: Plane, frames: list[int]) -> np.ndarray:
         on_disk = element.value is None and not syntax.is_deflated
         held = path.stat().st_size - element.value_tell if on_disk else len(dataset[element.tag].value or b"")
         check_complete(path, element.length, held)
+    elif syntax == uid.RLELossless:
+        check_complete(path, plane.total * dataset.Rows * dataset.Columns, len(dataset.PixelData) * _RLE_RATIO)
     if plane.total > 1:  # as counted, in case the attribute is garbled
         dataset.add_new("NumberOfFrames", "IS", plane.total)
     plugin = _PLUGINS.get(syntax, "")
