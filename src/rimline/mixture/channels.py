@@ -9,7 +9,7 @@ import numpy as np
 
 from rimline.image import Image
 from rimline.mixture.histograms import Histogram
-from rimline.regions.generalised import Generalised, resolution_of
+from rimline.regions.generalised import Generalised
 from rimline.scene import MAX_CHANNELS, Scene, as_scene
 
 #: Each pixel costs about 12 bytes per class and as many per channel; a 512 × 512 × 1024 scan is at the limit.
@@ -18,8 +18,6 @@ MAX_PIXELS = 2**28
 _USUAL_CHANNELS = 4
 # Pixels that set the channels' order.
 _ORDER_SAMPLES = 1024
-# An image with no more levels than this, and under this share of pixels unlike all their neighbours, has no noise.
-_DRAWN_LEVELS, _LONE_SHARE = 32, 0.005
 
 
 class Channels(NamedTuple):
@@ -82,27 +80,6 @@ def channels_of(scene: Scene) -> Channels:
         np.copyto(channel, values[..., source], where=valid)
     spacing = tuple(scene.grid.spacing[axis] for axis in axes)
     return Channels(ordered, valid, spacing, np.argsort(order), pixels.scale, pixels.offset)
-
-
-def resolution(values: np.ndarray, valid: np.ndarray, spatial: bool) -> np.ndarray:
-    """The least standard deviation of a class in each channel of `values` (channels, *shape)."""
-    return np.concatenate([resolution_of(one[valid][:, None], exact=_is_drawn(one, valid, spatial)) for one in values])
-
-
-def _is_drawn(channel: np.ndarray, valid: np.ndarray, spatial: bool) -> bool:
-    """Whether the channel is a few flat areas, and not noise on a few quantisation levels."""
-    levels = len(np.unique(channel[valid]))
-    if levels > _DRAWN_LEVELS:
-        return False
-    if levels == 2 and not spatial:  # with no neighbours to consult, the two values are all there is to tell apart
-        return True
-    lone = valid.copy()
-    for axis in range(valid.ndim):
-        values, alone = np.moveaxis(channel, axis, 0), np.moveaxis(lone, axis, 0)
-        differs = values[1:] != values[:-1]
-        alone[1:] &= differs
-        alone[:-1] &= differs
-    return bool(np.count_nonzero(lone) <= max(1, _LONE_SHARE * np.count_nonzero(valid)))
 
 
 def _ends_in_channels(shape: tuple[int, ...], spacing: Any, valid: Any) -> bool:

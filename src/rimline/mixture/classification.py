@@ -8,13 +8,14 @@ import numpy as np
 
 from rimline.mixture.blocks import excerpt
 from rimline.mixture.chain import Chain
-from rimline.mixture.channels import Channels, channels_of, resolution, scene_of
+from rimline.mixture.channels import Channels, channels_of, scene_of
 from rimline.mixture.classes import IGNORED, Classes
 from rimline.mixture.estimation import Estimate, Estimator, Settings
 from rimline.mixture.field import Field
 from rimline.mixture.histograms import channel_histograms, component_histograms
 from rimline.mixture.options import DECISIONS, MAX_CLASSES, PRIORS
 from rimline.mixture.prior import Independent, Prior
+from rimline.mixture.resolution import resolution
 from rimline.mixture.search import Search
 from rimline.regions.families import FAMILIES
 from rimline.scene import Scene, check_choice

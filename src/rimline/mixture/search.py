@@ -49,7 +49,7 @@ class Search:
     def _over_classes(self) -> list[Trial]:
         """The best estimates with 1, 2, ... classes, until more classes stop paying."""
         trials = [self._with_classes(1)]
-        for classes in range(2, MAX_AUTOMATIC_CLASSES + 1):
+        for classes in range(2, min(MAX_AUTOMATIC_CLASSES, self._starts.most_classes) + 1):
             trial = self._with_classes(classes, trials[-1].estimate)
             if len(trial.estimate.models) < classes:
                 break

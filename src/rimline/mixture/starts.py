@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rimline.compiled import kernel
+from rimline.mixture.options import MAX_CLASSES
 
 # Sides of the blocks in 1D, 2D and 3D. About ten pixels separate means under heavy noise; shapes need about fifty.
 _MEAN_SIDES, _SHAPE_SIDES = (8, 3, 2), (32, 6, 4)
@@ -47,6 +48,9 @@ class Starts:
     def __init__(self, channels: np.ndarray, valid: np.ndarray, spatial: bool) -> None:
         self._valid = valid
         values = channels.reshape(len(channels), -1).compress(valid.reshape(-1), axis=1)
+        self._kinds = _kinds(values)
+        #: There can be no more classes than distinct values.
+        self.most_classes = MAX_CLASSES + 1 if self._kinds is None else int(self._kinds.max()) + 1
         tail = int(_TAIL * values.shape[1])
         low, high = np.sort(values)[:, [tail, -1 - tail]].T[..., None]
         clipped = values.clip(low, high)
@@ -62,9 +66,13 @@ class Starts:
 
     def __call__(self, classes: int, random: np.random.Generator) -> Iterator[Start]:
         """Guesses with up to `classes` classes; there are fewer where the features take too few values."""
-        for view in self._views[: 1 if classes == 1 else None]:
+        if classes == 1 or classes >= self.most_classes:
+            labels = 0 if classes == 1 else self._kinds
+            yield self._start(labels, self._views[0])
+            return
+        for view in self._views:
             yield self._start(_k_means(view.features, classes, random)[view.blocks], view)
-        if classes > 1 and self._far.any():
+        if self._far.any():
             view = self._views[0]
             bulk = _k_means(view.features, classes - 1, random)[view.blocks]
             yield self._start(np.where(self._far, classes - 1, bulk), view)
@@ -78,7 +86,7 @@ class Starts:
             labels[members[halves == 1]] = labels.max() + 1
         return self._start(labels, view)
 
-    def _start(self, labels: np.ndarray, view: _View) -> Start:
+    def _start(self, labels: Any, view: _View) -> Start:
         image = np.zeros(self._valid.shape, np.int8)
         image[self._valid] = labels
         return Start(image, view.side, view.by_shape)
@@ -94,6 +102,13 @@ class Starts:
         if by_shape:
             means = _between_blocks(means)
         return _View(means.astype(np.float32), (np.cumsum(filled) - 1)[blocks], side, by_shape)
+
+
+def _kinds(values: np.ndarray) -> np.ndarray | None:
+    """Each pixel's place among the distinct columns of `values`, or None if they outnumber any classes."""
+    if any(len(np.unique(channel)) > MAX_CLASSES for channel in values):
+        return None
+    return np.unique(values, axis=1, return_inverse=True)[1].reshape(-1)
 
 
 def _whitened(features: np.ndarray) -> np.ndarray:
