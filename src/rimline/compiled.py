@@ -2,11 +2,15 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
+from numba.core.sigutils import normalize_signature
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -14,6 +18,21 @@ F = TypeVar("F", bound=Callable[..., Any])
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 _digests: dict[str, int] = {}
+
+
+class _Cache(FunctionCache):
+    """Numba's cache on disk, loaded without starting the compiler.
+
+    Numba's own imports the implementation of all that it can compile, and SciPy's BLAS, which takes longer than
+    importing Numba. Machine code needs only the memory runtime; the compiler starts itself if there is a miss.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            loaded = self._load_overload(sig, target_context)
+            # Two first runs at once can each save another signature under one file name.
+            return loaded if loaded and loaded.signature.args == tuple(normalize_signature(sig)[0]) else None
 
 
 def kernel(function: F) -> F:
@@ -24,10 +43,10 @@ def kernel(function: F) -> F:
     # Numba checks only the kernel's own file for staleness. Its cache files are named after the function, so a
     # digest in that name makes an edited callee, or bounds checking, a different entry.
     function.__qualname__ += f"_{_digest(function):08x}"
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no cache folder is writable
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        compiled._cache = _Cache(function)
+    return cast(F, compiled)
 
 
 def subkernel(function: F) -> F:
