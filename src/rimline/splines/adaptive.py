@@ -22,9 +22,11 @@ _SATURATED = 0.7
 # Each round halves the finest span; this many resolve a feature a four-thousandth of the sketch's spans.
 _MAX_ROUNDS = 12
 _POLISH_STEPS = 2
-# Among this few samples, with noise above this share of their spacing, close knots follow a corner as well as it shows.
+# Among this few points, with noise above this share of their spacing, close knots follow a corner as well as it shows.
 _FEW_POINTS = 400
-_CORNER_NOISE = 0.1
+_CORNER_NOISE = 0.05
+# Up to this many points the residuals are mostly misfit, not noise, so corners are tried regardless.
+_SPARSE = 64
 # Nothing tells the noise of n points that are all interpolated. It is taken as n times this share of their radius:
 # sparse points are set with care, and a hundred that need a control point each are just noisy.
 _CLICK_ERROR = 1e-3
@@ -44,7 +46,7 @@ def search(fitter: Fitter, noise: float) -> None:
             finer = split_spans(knots, t, _SPLIT_SAMPLES)
             trial = _pruned(fitter, finer, t, most)
             saturated = len(trial.knots) > _SATURATED * len(finer)
-            corners_show = n_points > _FEW_POINTS or trial.variance < (_CORNER_NOISE * fitter.step) ** 2
+            corners_show = not _SPARSE < n_points <= _FEW_POINTS or trial.variance < (_CORNER_NOISE * fitter.step) ** 2
             if corners_show and (sharp := with_corners(fitter, trial)):
                 trial = min(trial, _pruned(fitter, *fitter.by_arc_length(sharp), most), key=description_length)
             explained = _NOISE_RANGE[0] < trial.variance / noise_variance < _NOISE_RANGE[1]
@@ -63,10 +65,10 @@ def description_length(trial: Trial) -> float:
 
 def _sketch(fitter: Fitter, noise_variance: float, most: int) -> Trial:
     """Double the order of a fit by chord length until it leaves little but noise."""
-    count, t = fitter.fewest, fitter.chords[: len(fitter.points)]
+    count, t = min(max(_SKETCH_ORDER, fitter.fewest), most), fitter.chords[: len(fitter.points)]
     while True:
         trial = fitter.keep(fitter.least_squares(fitter.even_knots(count), t)[0])
-        if count == most or (count >= _SKETCH_ORDER and trial.variance < _SKETCH_EXCESS * noise_variance):
+        if count == most or trial.variance < _SKETCH_EXCESS * noise_variance:
             return fitter.corrected(trial.knots, trial.control, t)[0]
         count = min(2 * count, most)
 

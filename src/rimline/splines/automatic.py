@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from rimline.splines.adaptive import description_length, search, with_order
+from rimline.splines.crossing import crossing_pieces
 from rimline.splines.fitting import Solution
-from rimline.splines.projection import curve_pieces, project
+from rimline.splines.projection import project
 from rimline.splines.samples import Samples, average_runs, local_noise, rounding_variance, standardise
 from rimline.splines.spline import Spline
-from rimline.splines.trials import Fitter, Trial
+from rimline.splines.trials import EXACT, Fitter, Trial
 from rimline.splines.untangle import is_simple_polygon, untangled
 
 # A prescribed order needs this many samples per control point; with fewer bins, the points are not averaged.
@@ -20,15 +21,15 @@ def fit_automatic(points: np.ndarray, bounds: np.ndarray, closed: bool, degree: 
     """Fit distinct `points` within `bounds`, with `count` control points or with as many as pay."""
     standard, start, step, row, col, radius = standardise(points, bounds, closed)
     n, noise = len(points), local_noise(standard)
-    samples = Samples(*average_runs(standard, noise), n)
+    samples = Samples(*average_runs(standard, math.hypot(noise, EXACT)), n)
     if count is not None and _SAMPLES_PER_CONTROL_POINT * count > len(samples.points):
         samples = Samples(standard, np.ones(n), n)
     extent = (bounds[1, 0] - bounds[0, 0] + bounds[1, 1] - bounds[0, 1]) / radius
     fitter = Fitter(samples, closed, degree, sum(rounding_variance(points, bounds)) / 2 * extent * extent)
     search(fitter, noise)
     ranked = sorted(fitter.trials.values(), key=description_length) if count is None else with_order(fitter, count)
-    best, curve = ranked[0], _curve(fitter, ranked[0])
-    if curve.crossing is not None:
+    best = ranked[0]
+    if _crosses(fitter, best):
         polygon = next((p for p in (samples.points, standard) if is_simple_polygon(p, closed)), None)
         if polygon is not None:
             best = _simple_trial(fitter, ranked, polygon, count)
@@ -36,8 +37,9 @@ def fit_automatic(points: np.ndarray, bounds: np.ndarray, closed: bool, degree: 
     lengths = {len(trial.control): trial.description_length for trial in (ranked if count is None else ())}
     lengths[len(best.control)] = best.description_length
 
-    pieces = curve_pieces(best.control, best.knots, degree, closed)
-    t, _, _, squares = project(standard, np.ones(n), _spread(best, samples, closed), best.knots, pieces, closed)
+    t, _, _, squares = project(
+        standard, np.ones(n), _spread(best, samples, closed), best.knots, fitter.pieces(best), closed
+    )
     first, last = best.knots[0], best.knots[-1]
     control, knots, t = (
         best.control * radius + (row, col),
@@ -51,8 +53,10 @@ def fit_automatic(points: np.ndarray, bounds: np.ndarray, closed: bool, degree: 
     return Solution(Spline(control, degree, closed, knots), lengths, _rolled(t, start), deviation)
 
 
-def _curve(fitter: Fitter, trial: Trial) -> Spline:
-    return Spline(trial.control, fitter.degree, fitter.closed, trial.knots)
+def _crosses(fitter: Fitter, trial: Trial) -> bool:
+    """Whether the trial's curve crosses itself. In standard units its extent is at least 1."""
+    pieces = fitter.pieces(trial).compress(trial.knots[1:] > trial.knots[:-1], axis=0)
+    return crossing_pieces(pieces, fitter.closed, 1.0) is not None
 
 
 def _rolled(array: np.ndarray, shift: int) -> np.ndarray:
@@ -63,7 +67,7 @@ def _rolled(array: np.ndarray, shift: int) -> np.ndarray:
 
 def _simple_trial(fitter: Fitter, ranked: list[Trial], polygon: np.ndarray, count: int | None) -> Trial:
     """The shortest description among the simple trials and an untangled version of the best."""
-    simple = next((trial for trial in ranked if _curve(fitter, trial).crossing is None), None)
+    simple = next((trial for trial in ranked if not _crosses(fitter, trial)), None)
     if count is not None:
         if simple is None:
             raise ValueError(f"n_control_points={count} gives a curve that crosses itself; raise it, or leave it out")

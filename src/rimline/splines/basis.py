@@ -5,8 +5,6 @@ an empty span. Span j depends on the control points j to j + degree, counted cyc
 closed curve has n control points, and an open one n + degree.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
 from rimline.compiled import kernel, subkernel
@@ -25,12 +23,6 @@ def uniform_knots(n_control_points: int, degree: int, closed: bool) -> np.ndarra
     """Evenly spaced knots from 0 to 1."""
     spans = span_count(n_control_points, degree, closed)
     return np.arange(spans + 1) / spans
-
-
-@lru_cache(maxsize=256)
-def uniform_polynomials(n_control_points: int, degree: int, closed: bool) -> np.ndarray:
-    """`basis_polynomials` of uniform knots. The array is shared between callers: do not write to it."""
-    return basis_polynomials(uniform_knots(n_control_points, degree, closed), degree, closed)
 
 
 @kernel
@@ -72,6 +64,24 @@ def basis_polynomials(knots: np.ndarray, degree: int, closed: bool) -> np.ndarra
                     table[j, m, i + 1] += share
                     table[j, m, i] -= share
     return table
+
+
+@kernel
+def curve_pieces(control: np.ndarray, knots: np.ndarray, degree: int, closed: bool) -> np.ndarray:
+    """A curve's polynomials: entry [j, m] is the coefficient (2,) of u**m on span j. Empty spans hold no curve."""
+    table = basis_polynomials(knots, degree, closed)
+    pieces = np.empty((len(table), degree + 1, 2))
+    for j in range(len(table)):
+        for m in range(degree + 1):
+            # Working from the span's first control point keeps a straight side straight, and a distant curve accurate.
+            y = x = 0.0
+            at = j
+            for i in range(1, degree + 1):
+                at = at + 1 if at + 1 < len(control) else 0
+                y += table[j, m, i] * (control[at, 0] - control[j, 0])
+                x += table[j, m, i] * (control[at, 1] - control[j, 1])
+            pieces[j, m, 0], pieces[j, m, 1] = (y, x) if m else (y + control[j, 0], x + control[j, 1])
+    return pieces
 
 
 @subkernel

@@ -81,12 +81,14 @@ def tight_bends(knots: np.ndarray, pieces: np.ndarray, closed: bool, blur: float
         moment, highest = 0.0, height != 0
         for side in range(-1, 2, 2):
             i = peak + side
-            while highest and (closed or 0 <= i < n):
+            for _ in range(n):
+                if not highest or not (closed or 0 <= i < n):
+                    break
                 i = 0 if i == n else n - 1 if i < 0 else i
                 share = stretches[i, 3] / height
                 if share < _BEND_EDGE:
                     break
-                highest = share < 1 or (share == 1 and i > peak)
+                highest = abs(stretches[i, 3]) < abs(height) or (stretches[i, 3] == height and i > peak)
                 turn += stretches[i, 2]
                 moment += side * stretches[i, 2] * ((after if side > 0 else before) + stretches[i, 1] / 2)
                 before += stretches[i, 1] if side < 0 else 0.0

@@ -1,13 +1,23 @@
-"""Does a polygon cross itself?"""
+"""Does a polygon or a curve cross itself?"""
 
 import numpy as np
 
 from rimline.compiled import kernel, subkernel
+from rimline.splines.polynomials import flatten
 
+#: The thinnest loop of a curve that is sure to be seen, as a share of its extent.
+LOOP_TOLERANCE = 2e-5
 # Neighbouring vertices that agree to this share of their coordinates differ by rounding alone.
 _SAME_VERTEX = 1e-13
 # Each level of the tree leaves at most two pairs waiting, and two trees of 2**64 leaves have 128 levels.
 _STACK = 256
+
+
+def crossing_pieces(pieces: np.ndarray, closed: bool, extent: float) -> tuple[int, int] | None:
+    """Two of a curve's polynomial pieces that cross or touch, or None."""
+    polygon, starts = flatten(pieces, closed, LOOP_TOLERANCE * extent or 1.0)
+    i, j = find_crossing(polygon, closed)
+    return None if i < 0 else (int(starts.searchsorted(i, "right")) - 1, int(starts.searchsorted(j, "right")) - 1)
 
 
 @subkernel

@@ -14,6 +14,21 @@ _FAR_BELOW = 0.25
 
 
 @kernel
+def even_knots(chords: np.ndarray, weights: np.ndarray, spans: int, closed: bool) -> np.ndarray:
+    """Knots among the samples' `chords` (their `arc_lengths`), with equally many samples on each span."""
+    knots = np.empty(spans + 1)
+    for j in range(spans):
+        place = j * (len(chords) - 1) / spans
+        i = int(place)
+        knots[j] = chords[i] + (place - i) * (chords[i + 1] - chords[i])
+    knots[spans] = chords[-1]
+    if not closed:  # the outer points lie beyond the averages of their bins
+        knots[0] -= (chords[1] - chords[0]) * (weights[0] - 1) / (weights[0] + weights[1])
+        knots[spans] += (chords[-1] - chords[-2]) * (weights[-1] - 1) / (weights[-1] + weights[-2])
+    return knots
+
+
+@kernel
 def split_spans(knots: np.ndarray, t: np.ndarray, fewest: int) -> np.ndarray:
     """The knots with one more amid the parameters `t` of each span that holds at least `fewest` of them."""
     spans = len(knots) - 1

@@ -6,12 +6,21 @@ loops over a point's basis functions.
 
 import numpy as np
 
-from rimline.compiled import kernel
+from rimline.compiled import kernel, subkernel
 from rimline.splines.banded import solve_banded
-from rimline.splines.basis import basis_polynomials, basis_rows
+from rimline.splines.basis import basis_polynomials, find_span
 
 # A pull between neighbouring control points, in points' weights: it places those that no point determines.
 _TIE = 1e-9
+
+
+@subkernel
+def _weight(table: np.ndarray, span: int, u: float, i: int, unrolled: tuple[int, ...]) -> float:
+    """The weight of control point span + i."""
+    total = 0.0
+    for m in range(len(unrolled) - 1, -1, -1):
+        total = total * u + table[span, m, i]
+    return total
 
 
 @kernel
@@ -21,16 +30,20 @@ def fit_points(
     """The least-squares control points (eq. 16), the band of BᵀWB, and the squared residuals' sum on each axis."""
     degree = len(unrolled) - 1
     count = len(knots) - 1 + (0 if closed else degree)
-    first, rows = basis_rows(knots, basis_polynomials(knots, np.int64(degree), closed), t, np.int64(0))
+    table, row, span = basis_polynomials(knots, np.int64(degree), closed), np.empty(degree + 1), np.int64(0)
     band, right = np.zeros((count, degree + 1)), np.zeros((count, 2))
     for r in range(len(t)):
-        at = first[r]
+        span = find_span(knots, t[r], span)
+        u = (t[r] - knots[span]) / (knots[span + 1] - knots[span])
         for i in range(degree + 1):
-            weight = weights[r] * rows[r, i]
+            row[i] = _weight(table, span, u, i, unrolled)
+        at = span
+        for i in range(degree + 1):
+            weight = weights[r] * row[i]
             right[at, 0] += weight * points[r, 0]
             right[at, 1] += weight * points[r, 1]
             for d in range(degree + 1 - i):
-                band[at, d] += weight * rows[r, i + d]
+                band[at, d] += weight * row[i + d]
             at = at + 1 if at + 1 < count else 0
     for i in range(count if closed else count - 1):
         band[i, 0] += _TIE
@@ -39,11 +52,15 @@ def fit_points(
     control = solve_banded(band, right)
     along_rows = along_cols = 0.0
     for r in range(len(t)):
-        dy, dx = points[r, 0], points[r, 1]
-        at = first[r]
+        span = find_span(knots, t[r], span)
+        u = (t[r] - knots[span]) / (knots[span + 1] - knots[span])
         for i in range(degree + 1):
-            dy -= rows[r, i] * control[at, 0]
-            dx -= rows[r, i] * control[at, 1]
+            row[i] = _weight(table, span, u, i, unrolled)
+        dy, dx = points[r, 0], points[r, 1]
+        at = span
+        for i in range(degree + 1):
+            dy -= row[i] * control[at, 0]
+            dx -= row[i] * control[at, 1]
             at = at + 1 if at + 1 < count else 0
         along_rows += weights[r] * dy * dy
         along_cols += weights[r] * dx * dx
@@ -68,19 +85,23 @@ def fit_tangents(
     """
     degree = len(unrolled) - 1
     count = len(knots) - 1 + (0 if closed else degree)
-    first, rows = basis_rows(knots, basis_polynomials(knots, np.int64(degree), closed), t, np.int64(0))
+    table, row, span = basis_polynomials(knots, np.int64(degree), closed), np.empty(degree + 1), np.int64(0)
     band, right = np.zeros((2 * count, 2 * degree + 2)), np.zeros((2 * count, 1))
     for r in range(len(t)):
+        span = find_span(knots, t[r], span)
+        u = (t[r] - knots[span]) / (knots[span + 1] - knots[span])
+        for i in range(degree + 1):
+            row[i] = _weight(table, span, u, i, unrolled)
         slack = weights[r] * (1 - grip)
         yy = weights[r] - slack * tangents[r, 0] * tangents[r, 0]
         xx = weights[r] - slack * tangents[r, 1] * tangents[r, 1]
         xy = -slack * tangents[r, 0] * tangents[r, 1]
-        at = 2 * first[r]
+        at = 2 * span
         for i in range(degree + 1):
-            right[at, 0] += rows[r, i] * (yy * points[r, 0] + xy * points[r, 1])
-            right[at + 1, 0] += rows[r, i] * (xy * points[r, 0] + xx * points[r, 1])
+            right[at, 0] += row[i] * (yy * points[r, 0] + xy * points[r, 1])
+            right[at + 1, 0] += row[i] * (xy * points[r, 0] + xx * points[r, 1])
             for d in range(degree + 1 - i):
-                product = rows[r, i] * rows[r, i + d]
+                product = row[i] * row[i + d]
                 band[at, 2 * d] += product * yy
                 band[at, 2 * d + 1] += product * xy
                 band[at + 1, 2 * d] += product * xx

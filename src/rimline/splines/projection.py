@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rimline.compiled import kernel, subkernel
-from rimline.splines.basis import basis_polynomials, find_span
+from rimline.splines.basis import find_span
 
 # Steps towards the foot point; the next fit moves the curve anyway, so more would be wasted.
 _STEPS = 2
@@ -13,21 +13,6 @@ _STEPS = 2
 _CORNER_REACH = 2.0
 # A step that would take less than this share off the squared distance is not taken.
 _SETTLED = 0.01
-
-
-@kernel
-def curve_pieces(control: np.ndarray, knots: np.ndarray, degree: int, closed: bool) -> np.ndarray:
-    """The curve's polynomials (spans, degree + 1, 2), with zeros on empty spans."""
-    table = basis_polynomials(knots, degree, closed)
-    pieces = np.zeros((len(table), degree + 1, 2))
-    for j in range(len(table)):
-        at = j
-        for i in range(degree + 1):
-            for m in range(degree + 1):
-                pieces[j, m, 0] += table[j, m, i] * control[at, 0]
-                pieces[j, m, 1] += table[j, m, i] * control[at, 1]
-            at = at + 1 if at + 1 < len(control) else 0
-    return pieces
 
 
 @subkernel

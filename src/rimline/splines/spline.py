@@ -11,7 +11,7 @@ import numpy as np
 from rimline.records import Record, read_only
 from rimline.splines import basis
 from rimline.splines.clipping import ON_SIDE, clip
-from rimline.splines.crossing import find_crossing
+from rimline.splines.crossing import LOOP_TOLERANCE, crossing_pieces
 from rimline.splines.polynomials import at_gauss_nodes, derived, flatten, sign_changes
 from rimline.splines.scanline import fill_polygon
 
@@ -22,8 +22,7 @@ if TYPE_CHECKING:
 MAX_DEGREE = 15
 # In pixels. Along 10,000 pixels of boundary, less than one centre is expected this near to the curve.
 _MASK_TOLERANCE = 1e-4
-# Shares of the curve's extent: the smallest loop that `is_simple` must see, and the finest polygon worth its memory.
-_SIMPLE_TOLERANCE = 1e-5
+# The finest polygon worth its memory, as a share of the curve's extent.
 _FINEST_TOLERANCE = 1e-11
 # Speed is smooth except near a cusp, where this many nodes on a span still give four digits.
 _LENGTH_NODES = 48
@@ -91,19 +90,12 @@ class Spline(Record):
 
     @cached_property
     def _piecewise(self) -> tuple[np.ndarray, np.ndarray]:
-        knots, count = self.all_knots, len(self.control_points)
-        if self.knots is None:
-            table = basis.uniform_polynomials(count, self.degree, self.closed)
-        else:
-            table = basis.basis_polynomials(knots, self.degree, self.closed)
-        local = self.control_points[(np.arange(len(table))[:, None] + np.arange(self.degree + 1)) % count]
-        # Working from a nearby origin keeps a straight side exactly straight, and a distant curve accurate.
-        pieces = table @ (local - local[:, :1])
-        pieces[:, 0] += local[:, 0]
+        knots = self.all_knots
+        pieces = basis.curve_pieces(self.control_points.copy(), knots, self.degree, self.closed)
         if self.knots is None:
             return knots, pieces
         filled = knots[1:] > knots[:-1]
-        return np.append(knots[:-1][filled], knots[-1]), pieces[filled]
+        return np.concatenate([knots[:1], knots[1:][filled]]), pieces[filled]
 
     def __call__(self, t: Any, derivative: int = 0) -> np.ndarray:
         """The points, or a derivative, at the parameters `t`, with shape t.shape + (2,).
@@ -226,10 +218,7 @@ class Spline(Record):
         """
         if not tolerance > 0:
             raise ValueError(f"tolerance={tolerance!r} must be a positive distance")
-        return self._flattened(tolerance)[0]
-
-    def _flattened(self, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-        return flatten(self._piecewise[1], self.closed, max(float(tolerance), _FINEST_TOLERANCE * self._extent) or 1.0)
+        return flatten(self._piecewise[1], self.closed, max(float(tolerance), _FINEST_TOLERANCE * self._extent))[0]
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         """The pixels of an image of this `shape` whose centres lie inside the curve, which may leave the image."""
@@ -244,9 +233,7 @@ class Spline(Record):
     @cached_property
     def crossing(self) -> tuple[int, int] | None:
         """Two of the `pieces` that cross or touch, or None."""
-        polygon, starts = self._flattened(_SIMPLE_TOLERANCE * self._extent)
-        i, j = find_crossing(polygon, self.closed)
-        return None if i < 0 else (int(starts.searchsorted(i, "right")) - 1, int(starts.searchsorted(j, "right")) - 1)
+        return crossing_pieces(self._piecewise[1], self.closed, self._extent)
 
     @property
     def is_simple(self) -> bool:
@@ -284,7 +271,7 @@ class Spline(Record):
 
     def contains(self, point: Any) -> bool:
         """Whether the closed curve encloses `point`."""
-        scale = 1 / (self._extent or 1.0) / _SIMPLE_TOLERANCE * _MASK_TOLERANCE
+        scale = 1 / (self._extent or 1.0) / LOOP_TOLERANCE * _MASK_TOLERANCE
         return bool(self.transformed(scale, -scale * np.asarray(point, float)).mask((1, 1))[0, 0])
 
     def to_scipy(self) -> "BSpline":

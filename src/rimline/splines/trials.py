@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from rimline.splines.arclength import arc_lengths
-from rimline.splines.basis import fewest_control_points, span_count
+from rimline.splines.basis import curve_pieces, fewest_control_points, span_count
+from rimline.splines.knots import even_knots
 from rimline.splines.leastsquares import fit_points, fit_tangents
-from rimline.splines.projection import by_arc_length, curve_pieces, project
+from rimline.splines.projection import by_arc_length, project
 from rimline.splines.samples import Samples
 
 # Nats for a control point and its knot, beyond the usual ½·log n: the search picks each knot from several places.
 _CHOICE_COST = 2.0
-# A curve this close is exact: a share of the points' radius, or of their spacing if that is less.
-_EXACT_OF_RADIUS = 1e-4
-_EXACT_OF_STEP = 1e-2
+#: A curve this close to the points, as a share of their radius, is exact.
+EXACT = 5e-5
 # The weight of a residual along the curve. It only damps the steps; with more, the knots hardly slide.
 _GRIP = 0.002
 # Polishing stops when a step saves fewer nats.
@@ -41,7 +41,7 @@ class Fitter:
         self.fewest = fewest_control_points(degree, closed)
         self.chords = arc_lengths(self.points, closed)
         self.step = float(self.chords[-1]) / len(self.points)
-        self.floor = rounding + min(_EXACT_OF_RADIUS, _EXACT_OF_STEP * self.step) ** 2
+        self.floor = rounding + EXACT**2
         self.knot_cost = _CHOICE_COST + math.log(samples.n_points) / 2
         self.trials: dict[int, Trial] = {}
 
@@ -66,13 +66,13 @@ class Fitter:
     def least_squares(self, knots: np.ndarray, t: np.ndarray) -> tuple[Trial, np.ndarray]:
         """The fit for parameters that are distances along the curve, and the band of its normal equations."""
         control, band, rows, cols = fit_points(self.points, self.weights, t, knots, self.unrolled, self.closed)
-        return self._trial(knots, control, t, rows + cols, knots[-1] - knots[0]), band
+        return self._trial(knots, control, t, rows + cols, knots.item(-1) - knots.item(0)), band
 
     def pieces(self, trial: Trial) -> np.ndarray:
         return curve_pieces(trial.control, trial.knots, self.degree, self.closed)
 
     def length(self, knots: np.ndarray, pieces: np.ndarray) -> float:
-        return float(by_arc_length(knots[:0], knots, pieces)[1][-1])
+        return by_arc_length(knots[:0], knots, pieces)[1].item(-1)
 
     def corrected(self, knots: np.ndarray, control: np.ndarray, t: np.ndarray) -> tuple[Trial, np.ndarray, np.ndarray]:
         """A curve with each sample at its nearest parameter; the tangents there, and the weighted squared distances."""
@@ -105,9 +105,4 @@ class Fitter:
 
     def even_knots(self, count: int) -> np.ndarray:
         """Knots for `count` control points, as chord lengths, with equally many samples on each span."""
-        chords, spans, w = self.chords, span_count(count, self.degree, self.closed), self.weights
-        knots = np.interp(np.arange(spans + 1) * ((len(chords) - 1) / spans), np.arange(len(chords)), chords)
-        if not self.closed:  # the outer points lie beyond the averages of their bins
-            knots[0] -= (chords[1] - chords[0]) * (w[0] - 1) / (w[0] + w[1])
-            knots[-1] += (chords[-1] - chords[-2]) * (w[-1] - 1) / (w[-1] + w[-2])
-        return knots
+        return even_knots(self.chords, self.weights, span_count(count, self.degree, self.closed), self.closed)
