@@ -1,44 +1,42 @@
-"""Where cases run: on local threads, or on the workers of a Dask scheduler."""
+"""Where cases run: on this machine, or on the workers of a Dask scheduler."""
 
 import logging
 import os
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-# Cases handed out for each thread: enough that none waits, and few enough that memory stays flat.
-_AHEAD = 4
-# A cluster may grow while it works, so it is handed at least this many.
+from rimline.batch.cases import Case
+from rimline.batch.local import AHEAD, Local
+from rimline.batch.single import Outcome, run_case
+
+# A cluster answers slowly and may grow while it works, so it holds at least this many cases.
 _CLUSTER_AHEAD = 256
 _CONNECT_SECONDS = 10
 
 
 class Pool(NamedTuple):
-    """An executor, how many cases it may hold at once, and a few words on it for the user."""
+    """`submit(case, cases left)`, how many cases it may hold at once, and a few words on it for the user."""
 
-    executor: Executor
+    submit: Callable[[Case, int], "Future[Outcome]"]
     capacity: int
     description: str
 
 
 @contextmanager
-def open_pool(workers: int | None, scheduler: str | None) -> Iterator[Pool]:
+def open_pool(workers: int | None, processes: bool, scheduler: str | None) -> Iterator[Pool]:
     if workers is not None and workers < 1:
         raise ValueError(f"workers={workers} must be at least 1")
-    if scheduler is not None and workers is not None:
+    if scheduler is None:
+        count = workers or _cores()
+        with closing(Local(count, processes)) as local:
+            yield Pool(local.submit, AHEAD * count, f"{count} at a time")
+    elif workers is None:
+        with _cluster(scheduler) as pool:
+            yield pool
+    else:
         raise ValueError("a Dask cluster has its own workers; give either a scheduler or a number of workers")
-    with _threads(workers or _cores()) if scheduler is None else _cluster(scheduler) as pool:
-        yield pool
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[Pool]:
-    executor = ThreadPoolExecutor(count, "rimline")
-    try:
-        yield Pool(executor, _AHEAD * count, f"{count} thread{'s' * (count > 1)}")
-    finally:
-        executor.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -53,9 +51,11 @@ def _cluster(address: str) -> Iterator[Pool]:
     except (OSError, ValueError) as error:
         raise OSError(f"no Dask scheduler answers at {address!r} ({error}); use the address that it printed") from None
     with client:
-        threads = sum(client.nthreads().values())
-        description = f"{threads} Dask threads" if threads else "Dask, once workers join"
-        yield Pool(client.get_executor(pure=False), max(_AHEAD * threads, _CLUSTER_AHEAD), description)
+        threads, executor = sum(client.nthreads().values()), client.get_executor(pure=False)
+        description = f"{threads} at a time on Dask" if threads else "on Dask, once workers join"
+        yield Pool(
+            lambda case, left: executor.submit(run_case, case), max(AHEAD * threads, _CLUSTER_AHEAD), description
+        )
 
 
 def _cores() -> int:

@@ -15,7 +15,7 @@ from rimline.batch.journal import Journal, open_journal
 from rimline.batch.pools import Pool, open_pool
 from rimline.batch.reasons import reason
 from rimline.batch.sheet import write_sheet
-from rimline.batch.single import ERROR, MASK, PICTURE, Outcome, run_case
+from rimline.batch.single import ERROR, MASK, PICTURE, Outcome
 from rimline.io import SUFFIXES
 from rimline.io.reading import suffix_of
 from rimline.io.tables import write_table
@@ -54,6 +54,7 @@ def run_batch(
     formats: Sequence[str] = (),
     click: str = "click",
     workers: int | None = None,
+    processes: bool = False,
     scheduler: str | None = None,
     progress: Callable[[Step], object] = lambda step: None,
 ) -> Tally:
@@ -61,12 +62,13 @@ def run_batch(
 
     `options` are those of a `Job`, for all cases. `formats` are the endings of each case's outputs, and `click` names
     the column of clicks. Cases that an earlier call finished with the same inputs and options are kept.
+    With `processes`, a long batch moves from threads to helper processes, which import the caller's main module.
     """
     check_choice(command, COMMANDS, "command")
     table, folder, options = Path(table), Path(folder).absolute(), options or {}
     cases = Cases(table, folder / OUTPUTS, command, options, _endings(formats, command, options), click)
     _protect(table, cases, folder)
-    with open_pool(workers, scheduler) as pool:
+    with open_pool(workers, processes, scheduler) as pool:
         (folder / OUTPUTS).mkdir(parents=True, exist_ok=True)
         with open_journal(folder / JOURNAL) as journal:
             _sweep(folder)
@@ -108,7 +110,7 @@ def _work(cases: Cases, journal: Journal, pool: Pool, progress: Callable[[Step],
             continue
         if old_key:  # its files are about to change, and a kill must not leave them under the old key
             journal.reopen(stem)
-        running[future := pool.executor.submit(run_case, case)] = index, key
+        running[future := pool.submit(case, len(cases) - index - 1)] = index, key
         future.add_done_callback(finished.put)
         collect(pool.capacity - 1)
     collect(0)

@@ -24,7 +24,7 @@ def main() -> int:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    warnings.showwarning = lambda message, *_: say(f"warning: {message}")  # type: ignore[assignment]
+    warnings.showwarning = lambda message, *_: say(f"warning: {message}")
     code = run(sys.argv[1:])
     gc.freeze()  # the interpreter would search them all again as it exits
     return code

@@ -18,20 +18,22 @@ _MAX_FAILURES_SHOWN = 10
 
 
 def run_table(context: typer.Context) -> None:
-    given, bar, failures = context.params, progress_bar(counted=True), []
+    given, bar = context.params, progress_bar(counted=True)
+    failures: list[str] = []
     if str(given["table"]).startswith("--"):
         raise ValueError(f"{given['table']} stands before the table; write rimline batch CASES, and then the options")
     options, folder, task = _passed_on(context), Path(given["output"]), bar.add_task("")
 
     def show(step: Step) -> None:
-        bar.update(task, completed=step.done, total=step.total, description=f"{given['command']} on {step.pool}")
+        bar.update(task, completed=step.done, total=step.total, description=f"{given['command']}, {step.pool}")
         if not step.done:
             bar.start()
         if step.failure and len(failures) < _MAX_FAILURES_SHOWN:
             failures.append(step.failure)
             say(f"error: {step.failure}")
 
-    settings = {name: given[name] for name in ("click", "workers", "scheduler")} | {"formats": given["formats"] or ()}
+    settings = {name: given[name] for name in ("click", "workers", "scheduler")}
+    settings |= {"formats": given["formats"] or (), "processes": not given["threads_only"]}
     try:
         with compile_notice():
             tally = run_batch(given["table"], folder, given["command"], options, progress=show, **settings)

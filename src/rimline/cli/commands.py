@@ -212,6 +212,7 @@ def batch(
     ] = None,
     click: Annotated[str, option("--click-column", metavar="NAME", help="The column that holds clicks.")] = "click",
     workers: Annotated[int | None, option(metavar="N", help="Cases at once; by default one for each core.")] = None,
+    threads_only: Annotated[bool, option("--threads-only", help="Start no helper process in a long batch.")] = False,
     scheduler: Annotated[str | None, option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     json: shared.AsJson = False,
 ) -> None:

@@ -17,8 +17,8 @@ _SHOWN_FRAMES = 6
 
 def compose(page: Figure, track: Any, image: Any) -> None:
     found, clicked = np.flatnonzero(track.found), _clicked(track)
-    shown = np.unique(found[np.linspace(0, len(found) - 1, _SHOWN_FRAMES).round().astype(int)]) if len(found) else []
-    shown = list(shown) or [clicked]
+    spread = np.linspace(0, len(found) - 1, min(_SHOWN_FRAMES, len(found))).round().astype(int)
+    shown = found[spread].tolist() or [clicked]
     page.set_size_inches(3 * panels.PANEL, 1.5 * panels.PANEL)
     places = page.add_gridspec(2, len(shown), height_ratios=[2, 3])
     first = frame_plane(track, clicked, image)
