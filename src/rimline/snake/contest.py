@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rimline.snake.candidates import Candidate, at_level
-from rimline.snake.crowd import Crowd, Steps, holds
+from rimline.snake.crowd import Crowd, Steps
 from rimline.snake.error_bars import nearest
 from rimline.snake.hints import Hints
 from rimline.snake.views import CELLS
@@ -17,13 +17,13 @@ Pair = tuple[int, int]
 # Told to avoid each other, clicks in touching discs get parts with a Dice below 0.35, and clicks in one nucleus get
 # parts with a Dice above 0.5.
 _SAME = 0.42
-_FORCED = 0.5  # logits of quality that parts lose against their whole, where no edge runs between them
+_FORCED = 0.6  # logits of quality that parts lose against their whole, where no edge runs between them
 _SAME_PLACE = 2.5  # pixels; no two objects can be told apart from clicks this close
 _NEAR = 2.0  # pixels from its object at which a click still names it
 # Shares of the smaller of two candidates that the other covers.
 _INVADED = 0.3  # more is worth another look
 _NESTED = 0.8  # more is one object within another
-_NECK = 0.9  # a neck's depth over that of the shallower lobe
+_NECK = 0.95  # a neck's depth over that of the shallower lobe
 _SURENESS = 4.0  # the factor on the log-odds by which a cell is lost to a rival, beyond the first
 _CUT_SLOPE = 4.0  # log-odds per cell across a neck: pixels cannot move the cut by more than two cells
 
@@ -78,7 +78,7 @@ def _undivided(first: Candidate, second: Candidate, first_alone: Candidate, seco
 def _depth(candidate: Candidate, point: np.ndarray) -> float:
     """How many pixels a point lies inside a candidate."""
     distance = math.sqrt(nearest(point[None], candidate.view.to_pixels(candidate.outline))[1][0])
-    return distance if holds(candidate, point) else -distance
+    return distance if candidate.holds(point) else -distance
 
 
 def _shares(found: dict[int, Candidate]) -> dict[Pair, float]:
@@ -123,4 +123,4 @@ def _divided(
                 limit = np.where((claim > 0) & (lead < -1), _SURENESS * (lead + 1) - 1, lead)
             odds[i] = np.minimum(odds.get(i, own.log_odds), limit)
     parts = {i: at_level(found[i].view, plane, found[i].quality, Hints(clicks[[i]])) for i, plane in odds.items()}
-    return found | {i: part for i, part in parts.items() if part and holds(part, clicks[i])}
+    return found | {i: part for i, part in parts.items() if part and part.holds(clicks[i])}

@@ -7,7 +7,7 @@ import numpy as np
 
 from rimline.scene import Scene
 from rimline.snake.candidates import Candidate, aspect_of, close_up, ladder, propose
-from rimline.snake.hints import Hints, covered
+from rimline.snake.hints import Hints
 from rimline.snake.ranking import ranked_candidates
 from rimline.snake.views import View
 
@@ -50,13 +50,13 @@ class Crowd:
         first, stop = np.searchsorted(self._rows, candidate.corners[:, 0])
         cols = self.clicks[first:stop, 1]
         boxed = first + np.flatnonzero((cols >= candidate.corners[0, 1]) & (cols <= candidate.corners[1, 1]))
-        return [j for j in boxed.tolist() if j != index and holds(candidate, self.clicks[j])]
+        return [j for j in boxed.tolist() if j != index and candidate.holds(self.clicks[j])]
 
     def part_of(self, whole: Candidate, index: int, others: list[int]) -> Candidate:
-        """The object at a click, given that `others` lie outside it; `whole` if there is none."""
+        """The object at a click, at the scale that best leaves out the other clicks. It is told to avoid `others`."""
         hints = Hints(self.clicks[[index]], self.clicks[others])
         widest = _WIDEST * self._size(whole)
-        views = itertools.takewhile(lambda view: view.step.max() * len(whole.mask) < widest, ladder(self.scene, hints))
+        views = itertools.takewhile(lambda view: view.side < widest, ladder(self.scene, hints))
         rough = [c for view in (*views, whole.view) if (c := propose(self.scene, hints, view))]
 
         def score(candidate: Candidate) -> float:
@@ -74,24 +74,19 @@ class Crowd:
         ranked = ranked_candidates(self.scene, Hints(self.clicks[[index]]))
         if not ranked or (best := ranked[0][0]).expected_dice < _LEAST_CONFIDENCE:
             return None
-        held = self.held(index, best)
-        return self.part_of(best, index, held) if len(held) >= _CLUMP else best
+        return self.part_of(best, index, []) if len(self.held(index, best)) >= _CLUMP else best
 
     def _at_scale(self, index: int, size: float, quality: float) -> Candidate | None:
         """The object as one or two views of the typical size show it, unless they leave a doubt."""
         hints = Hints(self.clicks[[index]])
         glance = propose(self.scene, hints, View.around(hints.at[0], _GLANCE * size, self._aspect))
-        if glance is None or not holds(glance, hints.at[0]):
+        if glance is None or not glance.holds(hints.at[0]):
             return None
         share = self._size(glance) / (_GLANCE * size)
         if not _SIZES[0] < share < _SIZES[1]:
             return None
-        if share > _CLOSE and not glance.overflow and glance.quality > quality - _WORSE:
+        if share > _CLOSE and not glance.overflows and glance.quality > quality - _WORSE:
             return glance
         close = propose(self.scene, hints, close_up(self.scene, hints, glance.corners))
-        sound = close and not close.overflow and close.quality > quality - _WORSE and close.overlap(glance) > _AGREED
+        sound = close and not close.overflows and close.quality > quality - _WORSE and close.overlap(glance) > _AGREED
         return close if sound else None
-
-
-def holds(candidate: Candidate, point: np.ndarray) -> bool:
-    return bool(covered(candidate.outline - candidate.view.to_cells(point), (1, 1)).item())
