@@ -7,7 +7,7 @@ import numpy as np
 from shapes import field, log_uniform
 
 from rimline.scene import as_scene
-from rimline.snake.views import CELLS, View, box_plane, planes, spots
+from rimline.snake.views import CELLS, View, hint_planes, planes
 
 SQUARE = np.ones(2)
 NO_POINTS = np.empty((0, 2))
@@ -30,7 +30,7 @@ class Target:
         self.scene, self.mask, self.is_object = as_scene(image, 2), mask, is_object
         depth = depth_map(mask)
         self.area, self.bounds, self.depth = int(mask.sum()), bounds(mask), float(depth.max())
-        pools = (np.flatnonzero(depth >= self.depth * share) for share in (0.5, 0.1))
+        pools = (np.flatnonzero(depth >= self.depth * share) for share in (0.5 * is_object + 0.01, 0.02))
         picks = np.concatenate([rng.choice(pool, n) for pool, n in zip(pools, (27, 5), strict=True)])
         self.clicks = np.column_stack(np.unravel_index(picks, mask.shape)).astype(float)
 
@@ -61,11 +61,8 @@ class Episode:
     def example(self):
         """Input planes, the true cover of each cell and the object's whole area in cells; None for a blank view."""
         view = self.view
-        outside = spots(view.to_cells(self.avoid))
-        if self.box is not None:
-            outside = np.maximum(outside, (1 - box_plane(view.to_cells(self.box))) / 3)
         start = np.zeros((CELLS, CELLS), np.float32) if self.start is None else in_view(self.start, view)
-        inputs = planes(self.target.scene, view, spots(view.to_cells(self.at)), outside, start)
+        inputs = planes(self.target.scene, view, *hint_planes(view, self.at, self.avoid, self.box), start)
         if inputs is None:
             return None
         truth = in_view(self.target.mask, view) * self.target.is_object
@@ -81,7 +78,7 @@ def _rung(rng, episode):
     ranges = [(-0.3, min(1.5, whole + 0.3)), (-3.2, -0.3), (min(1.5, whole - 1), whole)]
     octaves = rng.uniform(*ranges[rng.choice(3, p=[0.52, 0.28, 0.2])])
     if not episode.target.is_object:
-        octaves = rng.uniform(-4, 0.7)
+        octaves = rng.uniform(-4.8, 0.5)
     side = max(fitting * 2**octaves, 1.15 * np.ptp(hints, axis=0).max(), rng.uniform(14, 20))
     return replace(episode, view=View.around(centre, side, SQUARE), close=False)
 

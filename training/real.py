@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scenes import Scene, quantise
-from shapes import field, log_uniform
+from shapes import SIZE, field, log_uniform
 
 CC0_SETS = ("cardiac_mr", "dermoscopy", "nuclei")
 _SIDE = 288
@@ -30,6 +30,14 @@ def load(corpus, name):
                     pair = [cv2.resize(a, None, fx=0.4, fy=0.4, interpolation=cv2.INTER_AREA) for a in pair]
                 cases.append(pair)
     return cases
+
+
+def backdrop(rng, image):
+    """A random square of an image, at the size of a scene."""
+    side = int(min(image.shape[:2]) * rng.uniform(0.45, 1))
+    top, left = (rng.integers(n - side + 1) for n in image.shape[:2])
+    square = cv2.resize(image[top : top + side, left : left + side], (SIZE, SIZE), interpolation=cv2.INTER_CUBIC)
+    return np.rot90(square.reshape(SIZE, SIZE, -1).astype(np.float32) ** rng.uniform(0.6, 1.1), rng.integers(4)) * 0.01
 
 
 def vary(rng, image, mask):

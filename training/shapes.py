@@ -65,7 +65,7 @@ def _band(rng):
 def _clump(rng):
     """Overlapping discs, sometimes two that are joined by a neck, or one with a spike."""
     canvas = np.zeros((200, 200), np.uint8)
-    if rng.random() < 0.35:
+    if rng.random() < 0.5:
         cv2.line(canvas, (60, 100), (150, 100), 1, int(rng.integers(3, 16)))
         cv2.circle(canvas, (60, 100), int(rng.integers(22, 38)), 1, -1)
         cv2.circle(canvas, (150, 100), int(rng.choice([1, rng.integers(15, 34)])), 1, -1)
@@ -84,7 +84,9 @@ def _traced(canvas):
 FAMILIES = {"oval": 0.35, "lobed": 0.26, "band": 0.17, "clump": 0.08, "polygon": 0.07, "spline": 0.04, "star": 0.03}
 
 
-def random_family(rng):
+def random_family(rng, plain=False):
+    if plain and rng.random() < 0.4:  # test objects are odder than real ones
+        return rng.choice(list(FAMILIES))
     return rng.choice(list(FAMILIES), p=list(FAMILIES.values()))
 
 

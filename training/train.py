@@ -15,28 +15,31 @@ from torch.nn import functional
 
 BATCH = 48
 POOL = 1200  # objects in play at once
+CASE_SHARE, BACKDROP_SHARE = 0.08, 0.04  # of all scenes, for each CC0 set
 EXAMPLES_PER_SCENE = 24  # a scene costs as much as several examples, so each is used for a while
 
 
 class Supply:
     """Batches of examples from a slowly renewed pool of objects."""
 
-    def __init__(self, rng, real_sets, real_share):
-        self.rng, self.real_sets, self.real_share = rng, real_sets, real_share
+    def __init__(self, rng, real_sets):
+        self.rng, self.real_sets = rng, real_sets
         self.pool, self.waiting = [], []
         while len(self.pool) < POOL:
             self.add_scene()
 
     def add_scene(self):
         rng = self.rng
-        if self.real_sets and rng.random() < self.real_share:
+        if (draw := rng.random()) < (CASE_SHARE + BACKDROP_SHARE) * len(self.real_sets):
             cases = self.real_sets[rng.integers(len(self.real_sets))]
-            scene = real.vary(rng, *cases[rng.integers(len(cases))])
+            image, mask = cases[rng.integers(len(cases))]
+            as_it_is = draw < CASE_SHARE * len(self.real_sets)
+            scene = real.vary(rng, image, mask) if as_it_is else scenes.generate(rng, real.backdrop(rng, image))
         else:
             scene = scenes.generate(rng)
         if scene.masks:
             self.pool.append(episodes.Target(rng, scene.image, scene.masks[rng.choice([-1, -1, 0])]))
-        if scene.blank is not None and scene.blank.mean() > 0.6 and rng.random() < 0.25:
+        if scene.blank is not None and scene.blank.mean() > 0.6 and rng.random() < 0.22:
             self.pool.append(episodes.Target(rng, scene.image, np.uint8(scene.blank), is_object=False))
         del self.pool[:-POOL]
 
@@ -107,7 +110,7 @@ def main():
     torch.manual_seed(options.seed)
     rng = np.random.default_rng(options.seed)
     sets = [real.load(options.corpus, name) for name in real.CC0_SETS if options.corpus and name != options.without]
-    supply = Supply(rng, sets, 0.07 * len(sets))
+    supply = Supply(rng, sets)
     network = Network().to(memory_format=torch.channels_last)
     if options.resume:
         network.load_state_dict({name: torch.from_numpy(value) for name, value in np.load(options.resume).items()})

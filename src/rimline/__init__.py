@@ -15,6 +15,8 @@ _HOMES = {
     "Fit": "splines",
     "fit": "splines",
     "Outline": "snake",
+    "Track": "snake",
+    "adjust": "snake",
     "outline": "snake",
     "outline_many": "snake",
     "track": "snake",
@@ -30,6 +32,8 @@ __all__ = [
     "Image",
     "Outline",
     "Spline",
+    "Track",
+    "adjust",
     "classify",
     "evolve",
     "fit",
@@ -46,7 +50,7 @@ if TYPE_CHECKING:
     from rimline.io import load, read, save
     from rimline.levelset import Front, evolve
     from rimline.mixture import Classes, classify
-    from rimline.snake import Outline, outline, outline_many, track
+    from rimline.snake import Outline, Track, adjust, outline, outline_many, track
     from rimline.splines import Fit, Spline, fit
 
 

@@ -81,6 +81,13 @@ class Model:
         return length
 
 
+def saving(model: Model, inside: np.ndarray, outside: np.ndarray) -> float:
+    """Nats by which two regions with these moments describe their pixels more briefly than one."""
+    both = inside + outside
+    apart = np.vdot(model.form(inside, True), inside) + np.vdot(model.form(outside, False), outside)
+    return float(apart - max(np.vdot(model.form(both, side), both) for side in (True, False)))
+
+
 def moments_of(features: np.ndarray) -> np.ndarray:
     """The sums of x·xᵀ over the columns of `features`."""
     x = np.ones((len(features) + 1, features.shape[1]))
@@ -110,11 +117,13 @@ class Gaussian(Model):
         return np.ascontiguousarray(values)
 
     def form(self, moments: np.ndarray, inside: bool) -> np.ndarray:
-        mean, covariance = mean_and_covariance(moments)
-        if len(mean) == 1:  # the common case, without the overhead of linear algebra
-            centre, variance = mean.item(), max(covariance.item(), 0) + self.floor.item()
+        if len(moments) == 2:  # the common case, without the overhead of linear algebra
+            centre = _average(moments, 0, 1)
+            variance = max(_average(moments, 1, 1) - centre * centre, 0) + self.floor.item()
             constant = centre * centre + variance * math.log(2 * math.pi * variance)
-            return np.array([[constant, -centre], [-centre, 1.0]]) * (-0.5 / variance)
+            half = -0.5 / variance
+            return np.array([[constant * half, -centre * half], [-centre * half, half]])
+        mean, covariance = mean_and_covariance(moments)
         variances, axes = np.linalg.eigh(covariance + self.floor)
         variances = np.maximum(variances, self.floor.diagonal().min())
         whiten = np.vstack([-mean @ axes, axes]) / np.sqrt(variances)
@@ -172,7 +181,7 @@ class Positive(Model):
 
 
 def _average(moments: np.ndarray, a: int, b: int) -> float:
-    return moments[a, b].item() / max(moments[0, 0].item(), 1)
+    return moments.item(a, b) / max(moments.item(0), 1)
 
 
 class Rayleigh(Positive):

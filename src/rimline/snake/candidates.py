@@ -11,14 +11,15 @@ from rimline.scene import Scene
 from rimline.snake.hints import Hints, covered
 from rimline.snake.network import predict
 from rimline.snake.tracing import main_part, trace
-from rimline.snake.views import CELLS, View, box_plane, planes, spots
+from rimline.snake.views import CELLS, View, hint_planes, planes
 
 _SMALLEST_VIEW = 24.0  # pixels; it shows an object of two pixels as five cells
 _CLOSE_UP = 1.6  # a close view's side over the object's; the network was fitted on 1.3 to 2
 _SMALLEST_CLOSE_UP = 14.0
+_NEAR_CELLS, _NEAR_PIXELS = 2.0, 3.0  # an object further than both from the click is not the one meant
 _PAST_FRAME = 3  # cells
 _CERTAIN = 9.0  # log-odds
-_NO_START = np.zeros((CELLS, CELLS), np.float32)
+_BLANK = np.zeros((CELLS, CELLS), np.float32)
 _INDEX = np.arange(CELLS)
 
 
@@ -30,6 +31,7 @@ class Candidate:
     log_odds: np.ndarray
     outline: np.ndarray  # in cells
     quality: float
+    bridges: int = 0  # clicks that the network left out, and that had to be joined to it
 
     @property
     def expected_dice(self) -> float:
@@ -53,9 +55,12 @@ class Candidate:
         return self.view.to_pixels(np.array([self.outline.min(axis=0), self.outline.max(axis=0)]))
 
     @cached_property
-    def overflow(self) -> float:
-        """The share of its outline that runs along the view's border."""
-        return float(np.mean((self.outline < 0) | (self.outline > CELLS - 1)) * 2)
+    def overflow(self) -> bool:
+        """Whether the view's border cuts it."""
+        return bool(self.outline.min() < 0 or self.outline.max() > CELLS - 1)
+
+    def holds(self, point: np.ndarray) -> bool:
+        return covered(self.outline - self.view.to_cells(point), (1, 1)).item()
 
     def seen_in(self, view: View, plane: np.ndarray) -> np.ndarray:
         """A plane of this candidate at the cells of another view, continued flat beyond its own."""
@@ -80,15 +85,25 @@ class Candidate:
 
 def propose(scene: Scene, hints: Hints, view: View) -> Candidate | None:
     """The network's object in one view, if it sees one."""
-    outside = spots(view.to_cells(hints.avoid))
-    if hints.box is not None:
-        outside = np.maximum(outside, (1 - box_plane(view.to_cells(hints.box))) / 3)
-    start = _NO_START if hints.start is None else covered(view.to_cells(hints.start), (CELLS, CELLS))
-    inputs = planes(scene, view, spots(view.to_cells(hints.at)), outside, start)
+    inputs = _inputs(scene, hints, view)
     if inputs is None:
         return None
     log_odds, quality = predict(inputs)
     return at_level(view, _past_frame(log_odds, view, scene.grid.shape), quality, hints)
+
+
+def second_opinion(scene: Scene, hints: Hints, candidate: Candidate) -> Candidate:
+    """The mean of the candidate and of the proposal in its view's mirror image, whose errors are other ones."""
+    inputs = _inputs(scene, hints, candidate.view)
+    assert inputs is not None
+    log_odds, quality = predict(inputs.transpose(0, 2, 1).copy())
+    log_odds = (_past_frame(log_odds.T.copy(), candidate.view, scene.grid.shape) + candidate.log_odds) / 2
+    return at_level(candidate.view, log_odds, (quality + candidate.quality) / 2, hints) or candidate
+
+
+def _inputs(scene: Scene, hints: Hints, view: View) -> np.ndarray | None:
+    start = _BLANK if hints.start is None else covered(view.to_cells(hints.start), (CELLS, CELLS))
+    return planes(scene, view, *hint_planes(view, hints.at, hints.avoid, hints.box), start)
 
 
 def _past_frame(log_odds: np.ndarray, view: View, shape: tuple[int, ...]) -> np.ndarray:
@@ -108,25 +123,31 @@ def at_level(view: View, log_odds: np.ndarray, quality: float, hints: Hints) -> 
     likely = log_odds > 0
     if not likely.any():
         return None
+    bridges = 0
     if len(hints.at) > 1:
-        log_odds = _joined(log_odds, view.to_cells(hints.at))
+        log_odds, bridges = _joined(log_odds, view.to_cells(hints.at))
         likely = log_odds > 0
     part = main_part(likely, view.to_cells(hints.at[0]) if len(hints.at) else None)
-    return Candidate(view, log_odds, trace(log_odds, part, 0.5), quality)
+    candidate = Candidate(view, log_odds, trace(log_odds, part, 0.5), quality, bridges)
+    if len(hints.at) and not candidate.holds(hints.at[0]):
+        gap = np.hypot(*(candidate.outline - view.to_cells(hints.at[0])).T).min()
+        return candidate if gap < max(_NEAR_CELLS, _NEAR_PIXELS / view.step.min()) else None
+    return candidate
 
 
-def _joined(log_odds: np.ndarray, clicks: np.ndarray) -> np.ndarray:
+def _joined(log_odds: np.ndarray, clicks: np.ndarray) -> tuple[np.ndarray, int]:
     """The log-odds with a bridge from the first click's part to each click that lies in another part, or in none."""
-    log_odds = log_odds.copy()
+    log_odds, bridges = log_odds.copy(), 0
     for click in np.clip(np.rint(clicks), 0, CELLS - 1).astype(int):
         part = main_part(log_odds > 0, clicks[0])
         if not part[tuple(click)]:
+            bridges += 1
             cells = np.argwhere(part)
             end = cells[((cells - click) ** 2).sum(axis=1).argmin()]
             for row, col in np.rint(np.linspace(click, end, 1 + np.abs(end - click).max())).astype(int):
                 bridge = log_odds[max(row - 1, 0) : row + 2, max(col - 1, 0) : col + 2]
                 bridge[bridge <= 0] = 1
-    return log_odds
+    return log_odds, bridges
 
 
 def ladder(scene: Scene, hints: Hints) -> Iterator[View]:

@@ -15,6 +15,8 @@ class Contour:
     start: np.ndarray
     description_lengths: dict[int, float]
     converged: bool
+    #: Nats by which the pixels are described more briefly with this curve than without any.
+    saving: float
     inside: Any
     outside: Any
     doubts: list[Doubt]

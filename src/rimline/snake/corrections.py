@@ -22,11 +22,15 @@ def _with_pixels(points: np.ndarray) -> np.ndarray:
 
 
 def obeys(curve: Spline, hints: Hints) -> bool:
-    polygon = curve.polygon(0.002)
+    polygon = curve.polygon(0.005)
     held = [[covered(polygon - p, (1, 1)).item() for p in _with_pixels(points)] for points in (hints.at, hints.avoid)]
     if hints.is_one_click and not all(held[0]):
-        return bool(nearest(hints.at, curve.sample(2048))[1][0] <= _ON_BOUNDARY**2)
+        return distance(curve, hints.at[0]) <= _ON_BOUNDARY
     return all(held[0]) and not any(held[1])
+
+
+def distance(curve: Spline, point: np.ndarray) -> float:
+    return float(np.sqrt(nearest(np.array([point]), curve.sample(2048))[1][0]))
 
 
 def corrected(curve: Spline, hints: Hints) -> Spline:

@@ -22,7 +22,7 @@ _LEAST_DEVIATION = 0.02  # pixels
 
 
 class Doubt(NamedTuple):
-    """One source of error: its variance along the normal at some points, and the share that all of them have in common."""
+    """One source of error: its variance along the normal at some points, and the share common to them all."""
 
     points: np.ndarray
     variance: np.ndarray

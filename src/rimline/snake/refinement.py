@@ -6,12 +6,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rimline.regions.models import saving
 from rimline.scene import Scene
 from rimline.snake.candidates import Candidate
 from rimline.snake.climb import OVERHANG, polygon_of, stations
 from rimline.snake.contour import Contour
 from rimline.snake.error_bars import Doubt, nearest, scatter
-from rimline.snake.order import Trial, description_length, orders, project, refine, search_order, shortest
+from rimline.snake.order import (
+    MIN_CONTROL_POINTS,
+    Trial,
+    description_length,
+    orders,
+    project,
+    refine,
+    search_order,
+    shortest,
+)
 from rimline.snake.planes import binned
 from rimline.snake.surroundings import Surroundings
 from rimline.snake.tracing import label_parts, trace
@@ -27,6 +37,7 @@ _CLEAR = 0.15  # votes are averaged until their variance is below this, before t
 _HOPELESS = 2.5  # refinement does not save more than this many times the cost of the control points
 # The network's log-odds are those of a logistic error, whose deviation is π/√3 over their slope. Calibrated.
 _PRIOR_DEVIATION = math.pi / math.sqrt(3)
+_NEGLIGIBLE = 0.02  # a rival less likely than this lies outside any 95% band
 _PRIOR_COHERENCE = 0.3  # an edge that is placed too far out in one part tends to be so in the others
 
 
@@ -89,6 +100,7 @@ def _as_contour(
         start=start,
         description_lengths={count: trial.length for count, trial in trials.items()},
         converged=best.converged,
+        saving=saving(evidence.model, inside, outside) - MIN_CONTROL_POINTS * evidence.point_cost,
         inside=evidence.model.region(inside, True),
         outside=evidence.model.region(outside, False),
         doubts=[
@@ -115,6 +127,8 @@ def _disagreement(candidate: Candidate, points: np.ndarray, rivals: Sequence[tup
     """The mean squared distance to the other candidates, beyond what their coarser cells explain."""
     variance = np.zeros(len(points))
     for rival, probability in rivals:
+        if rival is candidate or probability < _NEGLIGIBLE:
+            continue
         distance = np.sqrt(nearest(points, rival.view.to_pixels(rival.outline))[1]) - rival.view.step.max()
         variance += probability * np.clip(distance, 0, math.sqrt(candidate.area / math.pi)) ** 2
     return Doubt(points, variance, _PRIOR_COHERENCE)

@@ -9,20 +9,22 @@ import numpy as np
 from rimline.image import Image
 from rimline.regions.models import MODELS
 from rimline.scene import Scene, as_scene, check_choice
-from rimline.snake.candidates import Candidate
 from rimline.snake.contour import Contour
-from rimline.snake.corrections import corrected, obeys
+from rimline.snake.corrections import corrected, distance, obeys
 from rimline.snake.error_bars import combine
 from rimline.snake.hints import Hints, as_hints
 from rimline.snake.ranking import ranked_candidates
-from rimline.snake.refinement import PREVIEW, tuned_contour
+from rimline.snake.refinement import FULL, PREVIEW, tuned_contour
 from rimline.snake.result import Outline
 from rimline.snake.whole_image import published_contour
 from rimline.splines import Spline
 
 METHODS = ("auto", "published")
 
-_LEAST_CONFIDENCE = 0.25  # expected Dice below which a lone click has found nothing
+#: The expected Dice below which a lone click has found nothing.
+LEAST_CONFIDENCE = 0.25
+_EVIDENT = 0.93  # expected Dice at which an object needs no contrast between the regions: it may be only a rim
+_STRAYED = 5.0  # pixels; a published curve that ends further from its click has left for another object
 _BACKGROUND = 0.75  # a region that lines more than this share of the frame surrounds objects, and is not one
 
 
@@ -80,21 +82,22 @@ def find_outline(scene: Scene, hints: Hints, model: str, method: str) -> Outline
     if method == "published":
         return as_outline(scene, hints, published_contour(scene, hints, model), options)
     ranked = ranked_candidates(scene, hints)
-    if not ranked or (hints.is_one_click and ranked[0][0].expected_dice < _LEAST_CONFIDENCE):
-        return as_outline(scene, hints, None, options)
-    found = as_outline(scene, hints, tuned_contour(scene, ranked[0][0], model, ranked[1:]), options)
-
-    def preview(candidate: Candidate) -> Outline:
-        return as_outline(scene, hints, tuned_contour(scene, candidate, model, ranked, PREVIEW), options)
-
-    others = (preview(candidate) for candidate, _ in ranked[1:])
-    return replace(found, alternatives=tuple(other for other in others if other.curve))
+    found: list[Outline] = []
+    for candidate, probability in ranked:
+        if found or not hints.is_one_click or (probability and candidate.expected_dice >= LEAST_CONFIDENCE):
+            contour = tuned_contour(scene, candidate, model, ranked, PREVIEW if found else FULL)
+            result = as_outline(scene, hints, contour, options)
+            if result.curve:
+                found.append(result)
+            elif result.status == "background" and not found:
+                return result
+    return replace(found[0], alternatives=tuple(found[1:])) if found else as_outline(scene, hints, None, options)
 
 
 def as_outline(scene: Scene, hints: Hints, contour: Contour | None, options: dict[str, Any]) -> Outline:
     """Make a contour obey the hints and the frame, and measure it."""
     common: dict[str, Any] = {"grid": scene.grid, "options": options, "scene": scene}
-    if contour is None:
+    if contour is None or (contour.saving <= 0 and _may_be_nothing(hints, contour)):
         return Outline(status=_why_nothing(scene, hints), **common)
     frame = np.array([(-0.5, -0.5), np.subtract(scene.grid.shape, 0.5)])
     limits, keep = frame if hints.box is None else hints.box, hints.at[0] if len(hints.at) else None
@@ -106,6 +109,8 @@ def as_outline(scene: Scene, hints: Hints, contour: Contour | None, options: dic
         return Outline(status="background", **common)
     status = "ok" if contour.converged else "not-converged"
     if not obeys(curve, hints):
+        if hints.is_one_click and contour.confidence is None and distance(curve, hints.at[0]) > _STRAYED:
+            return Outline(status="no-object", **common)
         curve = corrected(curve, hints).clipped(limits, keep)
         status = status if obeys(curve, hints) else "hints-not-met"
     deviations, area_deviation = combine(curve, contour.doubts)
@@ -121,6 +126,11 @@ def as_outline(scene: Scene, hints: Hints, contour: Contour | None, options: dic
         start=contour.start,
         **common,
     )
+
+
+def _may_be_nothing(hints: Hints, contour: Contour) -> bool:
+    """Whether neither the user nor the network insists on an object."""
+    return len(hints.at) <= 1 and not len(hints.avoid) and (contour.confidence or 0) < _EVIDENT
 
 
 def _why_nothing(scene: Scene, hints: Hints) -> str:

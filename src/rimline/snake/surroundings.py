@@ -22,17 +22,18 @@ from rimline.snake.votes import vote
 from rimline.splines.scanline import row_crossings
 
 # Lengths in cells of the candidate's view, of which the object spans about 40.
-_RING = 6.0  # the surroundings, and the part of the inside that they are compared with
+_RING = 8.0  # the surroundings, and the part of the inside that they are compared with
 _EDGE = 1.0  # to either side of the candidate's outline, where a pixel may belong to either region
 _BLOCK = 2.0  # structure of this size misleads a boundary; anything finer is noise
 
 _MOST_SAMPLES_PER_BIN = 3  # per axis; a larger object is read with a stride
 _NOISY = 0.1  # a vote's variance over its gain squared, above which the model's own likelihood ratio may do better
 # The structure's variance, over the squared contrast, at which pixels and prior count the same. Calibrated.
-STRUCTURE_LIMIT = 0.002
+STRUCTURE_LIMIT = 0.005
+_PURE = 2.5  # log-odds from which a pixel is taken as a sample of its side
 _SURE = 6.0  # log-odds beyond which pixels cannot overrule the prior
 _PRIOR_NOISE = 0.12  # the prior's votes count as if they had this variance per cell
-_LEAST_NOISE = 0.03  # of a vote; the pixel grid itself is this noisy
+_LEAST_NOISE = 0.12  # of a vote; the pixel grid itself is this noisy
 
 
 class Surroundings(Evidence):
@@ -59,10 +60,12 @@ class Surroundings(Evidence):
             return stretch(plane, rows, cols)
 
         edge = max(_EDGE, 1 / cell)
+        sure = min(_PURE, float(candidate.log_odds.max()) / 2)
         near = np.array([edge, min(edge, float(cell_depth.max()) / 2)])
         sparse = lattice_stride(*values.shape[1:])
         lattice = values[:, ::sparse, ::sparse]
-        depth = on_grid(cell_depth, low, stride * sparse, lattice.shape[1:])
+        depth, odds = (on_grid(p, low, stride * sparse, lattice.shape[1:]) for p in (cell_depth, candidate.log_odds))
+        depth *= np.abs(odds) >= sure
         sides = [known(lattice, side) for side in (depth > near[1], (depth < -near[0]) & (depth > -_RING))]
         usable = min(side.shape[1] for side in sides) > 2
         if not usable:
@@ -75,7 +78,8 @@ class Surroundings(Evidence):
 
         self.depth = on_grid(cell_depth, self.shift, self.scale, score.shape)
         block = max(round(_BLOCK * cell), 2)
-        sums = block_sums(score, self.depth, near, _RING, block)
+        log_odds = on_grid(candidate.log_odds, self.shift, self.scale, score.shape)
+        sums = block_sums(score, self.depth * (np.abs(log_odds) >= sure), near, _RING, block)
         levels = np.zeros((3, *sums.shape[2:]), np.float32)  # midway between the sides, 1 / half the contrast, trust
         noise = 0.0
         if usable and sums[:, 0].sum(axis=(1, 2)).min() > 2:
@@ -90,7 +94,6 @@ class Surroundings(Evidence):
             noise = (inside.noise + outside.noise) / (2 * typical**2)
         rows, cols = ((np.arange(n) + 0.5) / block - 0.5 for n in score.shape)
         middle, inverse, self.trust = (stretch(plane, rows, cols) for plane in levels)
-        log_odds = on_grid(candidate.log_odds, self.shift, self.scale, score.shape)
         self.votes = _blend(score, middle, inverse, self.trust, self.depth, log_odds, cell, edge)
         trust = float(np.average(levels[2], weights=sums[0, 0] + 1e-9))
         #: The variance of a vote, with its correlation.

@@ -35,6 +35,11 @@ class View(NamedTuple):
         step = side / CELLS / aspect
         return cls(centre - step * (CELLS - 1) / 2, step)
 
+    @property
+    def side(self) -> float:
+        """Its longer extent in pixels."""
+        return CELLS * float(self.step.max())
+
     def to_cells(self, points: np.ndarray) -> np.ndarray:
         return (points - self.origin) / self.step
 
@@ -42,17 +47,27 @@ class View(NamedTuple):
         return self.origin + cells * self.step
 
 
-def spots(cells: np.ndarray) -> np.ndarray:
+def _spots(cells: np.ndarray) -> np.ndarray:
     """A plane that marks each of the (n, 2) positions with a Gaussian spot."""
+    if not len(cells):
+        return np.zeros((CELLS, CELLS), np.float32)
     profiles = np.exp(-0.5 * np.minimum(((cells.astype(np.float32)[..., None] - _INDEX) / _CLICK_WIDTH) ** 2, 30))
-    return (profiles[:, 0, :, None] * profiles[:, 1, None, :]).max(axis=0, initial=0)
+    return (profiles[:, 0, :, None] * profiles[:, 1, None, :]).max(axis=0)
 
 
-def box_plane(corners: np.ndarray) -> np.ndarray:
+def _box_plane(corners: np.ndarray) -> np.ndarray:
     """The share of each cell that lies between two corners."""
     low, high = corners.astype(np.float32)[..., None]
     rows, cols = np.clip(np.minimum(_INDEX + 0.5, high) - np.maximum(_INDEX - 0.5, low), 0, 1)
     return rows[:, None] * cols
+
+
+def hint_planes(view: View, at: np.ndarray, avoid: np.ndarray, box: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """What the user marked as inside, and as outside."""
+    outside = _spots(view.to_cells(avoid))
+    if box is not None:
+        outside = np.maximum(outside, (1 - _box_plane(view.to_cells(box))) / 3)
+    return _spots(view.to_cells(at)), outside
 
 
 def planes(scene: Scene, view: View, inside: np.ndarray, outside: np.ndarray, start: np.ndarray) -> np.ndarray | None:
