@@ -143,4 +143,4 @@ def test_shipped_samples_are_read_or_get_a_reason(samples):
             images += rl.read(path).data.size > 0
         except (ValueError, OSError) as error:
             assert path.stem in str(error) and "\n" not in str(error)
-    assert images >= 65
+    assert images >= 70

@@ -3,6 +3,7 @@ import json
 import os
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import highdicom
 import nibabel
@@ -17,6 +18,7 @@ import tifffile
 import rimline as rl
 from rimline.io import SUFFIXES, check_output, measurement_rows, read_mask
 from rimline.io.atomic import atomic
+from rimline.scene import as_scene
 
 
 def table(path):
@@ -79,13 +81,14 @@ def test_a_track_through_time(tmp_path, make):
 def test_a_track_through_nifti_slices_is_written_as_its_source_is(tmp_path, make, ell):
     image = rl.read(make.by_itk(tmp_path / "in.nii", ell))
     found = make.track(image, [None, square(2, 3), square(2, 3, 6), None, None, None])
-    for name in "mask.nii", "set.zip", "mesh.stl":
+    for name in "mask.nii", "set.zip", "mesh.stl", "points.csv":
         rl.save(found, tmp_path / name)
     written = nibabel.load(tmp_path / "mask.nii")
     np.testing.assert_array_equal(written.get_fdata(), np.moveaxis(found.mask, 0, 2))
     np.testing.assert_allclose(written.affine, image.affine, atol=1e-5)
     assert [roi.position for roi in roifile.roiread(tmp_path / "set.zip")] == [2, 3]
-    np.testing.assert_array_equal(read_mask(tmp_path / "set.zip", image.grid), written.get_fdata())
+    for name in "set.zip", "points.csv":
+        np.testing.assert_array_equal(read_mask(tmp_path / name, image.grid), written.get_fdata())
     assert measurement_rows(found)[1]["track_volume"] == pytest.approx(52 * np.prod(make.spacing))
 
 
@@ -125,6 +128,15 @@ def test_classes(tmp_path, classes, ell):
         np.testing.assert_array_equal(rl.read(tmp_path / f"a_probabilities{suffix}").data, classes.probabilities)
     rl.save(classes, tmp_path / "p.nii", content="probabilities")
     np.testing.assert_array_equal(nibabel.load(tmp_path / "p.nii").get_fdata()[..., 1].T, classes.probabilities[..., 1])
+
+
+def test_a_front_has_axes_and_intensities_in_its_table(make):
+    z, y, x = np.indices((30, 60, 90)) * np.reshape((2, 1, 0.7), (3, 1, 1, 1)) - 30
+    inside = (z / 15) ** 2 + ((y + x) / 25) ** 2 / 2 + ((y - x) / 10) ** 2 / 2 < 1
+    image = rl.Image(7.0 * inside, spacing=(2, 1, 0.7))
+    (row,) = measurement_rows(replace(make.front(image), scene=as_scene(image, 3)))
+    assert [row[f"{name}_axis"] for name in ("major", "middle", "minor")] == pytest.approx((50, 30, 20), rel=0.02)
+    assert (row["inside_mean"], row["inside_std"]) == (7, 0)
 
 
 def test_an_open_curve(tmp_path):

@@ -16,9 +16,9 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     temporary = target.with_name(f".{os.urandom(4).hex()}.{Path(path).name[-_NAME_TAIL:].lower()}")
     try:
         yield temporary
-        with temporary.open("r+b") as written:
-            os.fsync(written.fileno())
-        if target.exists():
+        if target.exists():  # even a power cut must leave one of the two
+            with temporary.open("r+b") as written:
+                os.fsync(written.fileno())
             temporary.chmod(target.stat().st_mode)
         temporary.replace(target)
     except OSError as error:

@@ -35,6 +35,10 @@ def is_classes(result: Any) -> bool:
     return hasattr(result, "probabilities")
 
 
+def is_front(result: Any) -> bool:
+    return hasattr(type(result), "phi")  # asking the instance would compute it
+
+
 def is_several(result: Any) -> bool:
     return isinstance(result, list | tuple) or is_track(result)
 
@@ -130,7 +134,7 @@ def _common_grid(result: Any, parts: list[Part]) -> tuple[Grid, int, bool]:
 
 def _patch(result: Any, shape: tuple[int, ...]) -> tuple[Any, np.ndarray]:
     """A window and the result's mask in it. A thousand cells must not each cost a whole image."""
-    if not hasattr(result, "curve"):
+    if is_front(result):
         return ..., result.mask
     if result.curve is None:
         return (slice(0), slice(0)), np.zeros((0, 0), bool)

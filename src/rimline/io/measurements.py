@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def measurement_rows(result: Any) -> list[dict[str, Any]]:
     """One flat row for each object, slice, frame or class. Coordinates are array indices."""
     rows = []
     wholes = result if isinstance(result, list | tuple) else [result]
-    totals = [measurements_of(one) if forms.is_track(one) else {} for one in wholes]
+    totals: list[Any] = [measurements_of(one) if forms.is_track(one) else {} for one in wholes]
     for part in forms.parts_of(result):
         whole = wholes[part.number - 1]
         place = {"object": part.number if isinstance(result, list | tuple) else None}
@@ -56,6 +57,8 @@ def measurement_rows(result: Any) -> list[dict[str, Any]]:
         measured = measurements_of(part.result)
         if forms.is_track(whole):
             measured = _in_track(measured, whole, part.frame or 0, totals[part.number - 1])
+        elif forms.is_front(part.result):
+            measured |= {name: value for name, value in _of_mask(part.result).items() if name not in measured}
         every = _class_rows(measured, part.result.labels.ndim) if forms.is_classes(part.result) else [measured]
         rows += [known | _flat(one) for one in every]
     return rows
@@ -73,6 +76,28 @@ def _in_track(measured: dict[str, Any], track: Any, frame: int, total: dict[str,
     if "volume" in total:
         return measured | {"track_volume": total["volume"], "track_volume_std": total["volume_std"]}
     return {"seconds": frame * track.frame_interval} | measured if track.frame_interval else measured
+
+
+def _of_mask(result: Any) -> dict[str, Any]:
+    """The axes of the ellipse or ellipsoid with the mask's moments and, while the image is at hand, its intensities."""
+    mask, spacing = result.mask, np.array(result.grid.spacing)
+    if not (count := np.count_nonzero(mask)):
+        return {}
+    moments = np.zeros((mask.ndim, mask.ndim))
+    for a, b in combinations(range(mask.ndim), 2):
+        share = mask.sum(axis=tuple({*range(mask.ndim)} - {a, b})) / count
+        places: Any = np.nonzero(share)
+        moments[[[a], [b]], [a, b]] = np.cov(places, aweights=share[places], ddof=0)
+    moments += np.eye(mask.ndim) / 12  # each pixel's own extent
+    lengths = 2 * np.sqrt((mask.ndim + 2) * np.linalg.eigvalsh(moments * np.outer(spacing, spacing)))
+    measured = {"major_axis": lengths[-1], "minor_axis": lengths[0]}
+    if mask.ndim == 3:
+        measured["middle_axis"] = lengths[1]
+    if (scene := result.scene) is not None:
+        values = scene.raw()[mask if scene.valid is None else mask & np.asarray(scene.valid, bool)]
+        if len(values := values[np.isfinite(values).all(axis=1)]):
+            measured |= {"inside_mean": values.mean(axis=0, dtype=float), "inside_std": values.std(axis=0, dtype=float)}
+    return plain(measured)
 
 
 def _class_rows(measured: dict[str, Any], ndim: int) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from rimline.image import Axis, Image, is_affine
 from rimline.io import units
 from rimline.io.guards import DEFLATE_RATIO, FileError, check_complete, check_size, complaints
 from rimline.io.reading import suffix_of
-from rimline.io.request import ALL, Header, Index, Request, indexed_shape, positive, raw_array
+from rimline.io.request import Header, Index, Request, indexed_shape, inflated, positive, raw_array
 from rimline.io.world import stored_as
 
 _AXES: tuple[Axis, ...] = ("space", "space", "space", "time", "channel")
@@ -84,12 +84,17 @@ def _header(path: Path, file: Any) -> Header:
 
 def _values(file: Any, index: Index) -> np.ndarray:
     proxy = file.dataobj
-    path = Path(proxy.file_like)
+    path, shape = Path(proxy.file_like), tuple(map(int, proxy.shape))
     packed, scaled = path.suffix.lower() in (".gz", ".mgz"), (proxy.slope, proxy.inter) != (1, 0)
-    shape = tuple(map(int, proxy.shape))
-    if not packed and not scaled:
-        return raw_array(path, proxy.offset, shape, proxy.dtype, "F")[index]
-    check_size(path, indexed_shape(shape, index), np.dtype(float).itemsize if scaled else proxy.dtype.itemsize)
-    held = path.stat().st_size * (DEFLATE_RATIO if packed else 1)
-    check_complete(path, proxy.offset + math.prod(shape) * proxy.dtype.itemsize, held)
-    return np.asarray(proxy) if all(at is ALL for at in index) else proxy[index]
+    if packed or scaled:
+        check_size(path, indexed_shape(shape, index), np.dtype(float).itemsize if scaled else proxy.dtype.itemsize)
+    if packed:
+        size = proxy.offset + math.prod(shape) * proxy.dtype.itemsize
+        check_complete(path, size, path.stat().st_size * DEFLATE_RATIO)
+        whole = math.prod(indexed_shape(shape, index)) == math.prod(shape)
+        if not whole or (content := inflated(path.read_bytes(), size)) is None:
+            return proxy[index]
+        stored = content[proxy.offset :].view(proxy.dtype).reshape(shape, order="F")
+    else:
+        stored = raw_array(path, proxy.offset, shape, proxy.dtype, "F")
+    return np.asarray(stored[index], float) * proxy.slope + proxy.inter if scaled else stored[index]

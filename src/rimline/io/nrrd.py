@@ -10,8 +10,8 @@ import numpy as np
 from rimline.image import PIXELS, UNNAMED_UNIT, Axis, Image
 from rimline.io import units
 from rimline.io.guards import DEFLATE_RATIO, FileError, check_complete, check_size
-from rimline.io.request import Header, Request, positive, raw_array
-from rimline.io.world import FLIP_LPS, stored_as
+from rimline.io.request import Header, Request, inflated, positive, raw_array
+from rimline.io.world import FLIP_LPS, stored_as, unit_normal
 
 # The signs that turn each space into RAS+. Any other is taken as ITK takes it, for LPS.
 _SIGNS = {
@@ -86,8 +86,7 @@ def _affine(columns: list[np.ndarray], fields: dict[str, Any]) -> np.ndarray | N
     affine = np.diag([0.0, 0.0, 0.0, 1.0])
     affine[: len(columns[0]), : len(columns)] = np.transpose(columns)
     if len(columns) == 2:
-        normal = np.cross(affine[:3, 1], affine[:3, 0])
-        affine[:3, 2] = normal / np.linalg.norm(normal)
+        affine[:3, 2] = unit_normal(*affine[:3, 1::-1].T.tolist()) or 0
     origin = fields.get("space origin", ())[:3]
     affine[: len(origin), 3] = origin
     name = fields.get("space", "").lower().removesuffix("-time").removesuffix("t")
@@ -98,11 +97,13 @@ def _values(path: Path, file: BinaryIO, fields: dict[str, Any], shape: tuple[int
     dtype = nrrd.reader._determine_datatype(fields)
     detached = fields.get("data file", fields.get("datafile"))
     stored = path.parent / detached if detached else path
-    if fields["encoding"] == "raw" and not any(
-        fields.get(k) for k in ("line skip", "lineskip", "byte skip", "byteskip")
-    ):
-        return raw_array(stored, 0 if detached else file.tell(), shape, dtype)
+    offset, size = 0 if detached else file.tell(), math.prod(shape) * dtype.itemsize
+    skips = any(fields.get(name) for name in ("line skip", "lineskip", "byte skip", "byteskip"))
+    if fields["encoding"] == "raw" and not skips:
+        return raw_array(stored, offset, shape, dtype)
     check_size(path, shape, dtype.itemsize)
     if fields["encoding"] in ("gzip", "gz"):
-        check_complete(path, math.prod(shape) * dtype.itemsize, stored.stat().st_size * DEFLATE_RATIO)
+        check_complete(path, size, stored.stat().st_size * DEFLATE_RATIO)
+        if not skips and (content := inflated(stored.read_bytes()[offset:], size)) is not None:
+            return content.view(dtype).reshape(shape)
     return nrrd.read_data(fields, file, str(path), index_order="C")

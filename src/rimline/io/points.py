@@ -12,25 +12,24 @@ from rimline.io.tables import Table, read_table, write_table
 
 # The headers of each convention, in array order; a 2D table has the last two. napari and scikit-image number theirs.
 _HEADERS = (("slice", "row", "col"), ("slice", "row", "column"), ("slice", "r", "c"), ("z", "y", "x"))
-_NUMBERED = (("i", "j", "k"), ("axis-0", "axis-1", "axis-2"), ("centroid-0", "centroid-1", "centroid-2"))
+_NUMBERED = (("i", "j", "k"), ("axis_0", "axis_1", "axis_2"), ("centroid_0", "centroid_1", "centroid_2"))
 _GROUPS = ("object", "class", "slice", "frame")
-_IN_PIXELS = re.compile(r"[ _]*[(\[]?\b(px|pixels?)[)\]]?$|_px$")
+_IN_PIXELS = re.compile(r"(_|_?[(\[])(px|pixels?)[)\]]?$")
 
 
 def read(path: Path, grid: Grid | None) -> list[Shape]:
     table = read_table(path)
-    columns = _coordinate_columns(table, grid)
-    points = table.array(columns)
+    if "ring" not in table.columns:
+        return [Shape(((table.array(_coordinate_columns(table, grid)),),), closed=False)]
+    points = table.array(_coordinate_columns(table, None))
     groups = [name for name in (*_GROUPS, "ring") if name in table.columns]
-    if "ring" not in groups:
-        return [Shape(((points,),), closed=False)]
     rings: dict[tuple[float, ...], dict[float, list[int]]] = {}
     for index, (*key, ring) in enumerate(table.array(groups).tolist()):
         rings.setdefault(tuple(key), {}).setdefault(ring, []).append(index)
     shapes = []
     for number, (place, members) in enumerate(rings.items(), start=1):
         at = dict(zip(groups, map(int, place), strict=False))
-        polygon = tuple(points[indices, -2:] for indices in members.values())
+        polygon = tuple(points[indices] for indices in members.values())
         shapes.append(Shape((polygon,), True, number, at.get("slice"), at.get("frame")))
     return shapes
 

@@ -117,6 +117,15 @@ def raw_array(path: Path, offset: int, shape: Sequence[int], dtype: Any, order: 
     return np.fromfile(str(path), dtype, count, offset=offset).reshape(shape, order=order)
 
 
+def inflated(packed: bytes, size: int) -> np.ndarray | None:
+    """The bytes in one gzip stream of exactly `size`, twice as fast as by zlib; None for any other stream."""
+    import imagecodecs
+
+    if int.from_bytes(packed[-4:], "little") != size:
+        return None
+    return np.frombuffer(imagecodecs.gzip_decode(packed, out=np.empty(size, np.uint8).data), np.uint8)
+
+
 def indexed_shape(shape: Sequence[int], index: Index) -> list[int]:
     return [n for n, at in zip(shape, index, strict=True) if at is ALL]
 

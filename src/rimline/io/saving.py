@@ -77,7 +77,7 @@ def save(result: Any, path: PathLike, *, content: str | None = None, protect: It
 
 
 def check_output(path: PathLike, protect: Iterable[PathLike] = ()) -> None:
-    """Refuse a path that `save` cannot write, or that is one of the inputs in `protect`, which may be DICOM folders."""
+    """Refuse a path that `save` cannot write, or that is one of the inputs in `protect`."""
     path = Path(path)
     if suffix_of(path) not in _WRITERS:
         raise FileError(f"{path} names no format that rimline writes; end it in one of {', '.join(SUFFIXES)}")
@@ -87,8 +87,10 @@ def check_output(path: PathLike, protect: Iterable[PathLike] = ()) -> None:
         return
     if not path.is_file():
         raise FileError(f"{path} is not a file; choose another name")
-    if any(Path(source).exists() and path.samefile(source) for source in protect) or _is_scan(path):
+    if any(Path(source).exists() and path.samefile(source) for source in protect):
         raise FileError(f"{path} is an input, which rimline never overwrites; choose another name")
+    if _is_scan(path):
+        raise FileError(f"{path} is a DICOM image, which rimline never overwrites; choose another name")
 
 
 def _is_scan(path: Path) -> bool:

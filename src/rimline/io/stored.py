@@ -92,7 +92,7 @@ def _encode(value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind in _NUMBER_KINDS:
         return _encode_array(value)
-    if (name := type(value).__name__) in RECORDS and type(value) is _record(name):
+    if isinstance(value, Record) and (name := type(value).__name__) in RECORDS and type(value) is _record(name):
         return {"$type": name} | {field: _encode(item) for field, item in value.stored_fields().items()}
     if isinstance(value, list | tuple):
         return [_encode(item) for item in value]

@@ -23,6 +23,7 @@ MAX_TABLE_BYTES = 2**29
 _DELIMITERS = "\t;,| "
 # Titles and blank rows above the header end well before this line.
 _HEAD_LINES = 50
+_UNITS_ROW = frozenset(("", "px", "(px)", "[px]", "pixel", "pixels"))  # may stand between header and data
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _DECIMAL = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -30,7 +31,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 @dataclass(frozen=True)
 class Table:
-    """The rows under a header. `columns` are in lower case, or "0", "1", ... where the file has no header."""
+    """The rows under a header. `columns` are like "click_jittered", or "0", "1", ... where there is no header."""
 
     path: Path
     columns: tuple[str, ...]
@@ -109,7 +110,7 @@ def parse_numbers(text: str) -> tuple[float, ...]:
 def read_table(path: str | os.PathLike[str], required: Collection[str] = ()) -> Table:
     """Read a table whose header names the `required` columns. With none required, read a table of numbers.
 
-    Titles above the header, empty rows and lines that start with # above it are passed over.
+    Titles above the header and empty rows are passed over.
     """
     path = Path(path)
     if path.stat().st_size > MAX_TABLE_BYTES:
@@ -122,7 +123,7 @@ def read_table(path: str | os.PathLike[str], required: Collection[str] = ()) -> 
             raise FileError(f"{path} has two columns named {repeated[0]!r}; rename one")
         table = Table(path, columns, [], delimiter)
         for number, cells in _records(text, delimiter):
-            if number <= line or (table.has_header and cells[-1].lower() == header[-1] and _names(cells) == header):
+            if number <= line or (cells[-1][0].isalpha() and _names(cells) == header):  # joined files repeat it
                 continue
             if len(cells) > len(columns):
                 raise FileError(
@@ -178,8 +179,8 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _names(cells: list[str]) -> list[str]:
-    """Column names. NumPy writes "# " before a header."""
-    return [cell.lstrip("#").strip().lower() for cell in cells]
+    """Column names, as "click_jittered" for "Click jittered". NumPy writes "# " before a header."""
+    return ["_".join(cell.lstrip("#").lower().replace("-", " ").split()) for cell in cells]
 
 
 def _find_header(path: Path, text: str, required: Collection[str]) -> tuple[str, int, list[str]]:
@@ -189,7 +190,7 @@ def _find_header(path: Path, text: str, required: Collection[str]) -> tuple[str,
     found = []
     for delimiter in _DELIMITERS:
         records = list(_records(head, delimiter))
-        if header := _named_header(records, required) if required else _numeric_header(records):
+        if header := _named_header(records, required) if required else _numeric_header(records, delimiter == " "):
             found.append((delimiter, header[0] + skipped, header[1]))
     if found and required:
         return max(found, key=lambda header: len(header[2]) if header[0] != " " else 0)
@@ -205,14 +206,17 @@ def _named_header(records: list[tuple[int, list[str]]], required: Collection[str
     return next(((line, _names(cells)) for line, cells in records if set(required) <= set(_names(cells))), None)
 
 
-def _numeric_header(records: list[tuple[int, list[str]]]) -> tuple[int, list[str]] | None:
+def _numeric_header(records: list[tuple[int, list[str]]], spaced: bool) -> tuple[int, list[str]] | None:
     """The last row of text above the first row with two numbers, or numbered columns if there is none."""
     header = None
     starts: dict[int, int] = {}  # by width: a first row with a slip in it is reported, not taken for a title
     for line, cells in records:
         numbers = sum(bool(_DECIMAL.fullmatch(cell.replace("−", "-"))) for cell in cells)
+        if numbers == 0 and header and set(_names(cells)) <= _UNITS_ROW:
+            header = line, header[1]
+        elif numbers == 0 and len(cells) >= 2:
+            header = line, _names(cells[1:] if spaced and cells[0] == "#" else cells)
         if numbers == 0:
-            header = (line, _names(cells)) if len(cells) >= 2 else header
             continue
         starts.setdefault(len(cells), line)
         if header and numbers >= 2:

@@ -40,11 +40,13 @@ def read(request: Request) -> Image:
             # A stack that was written page by page.
             pages = [series.keyframe for series in every]
             every = [tifffile.TiffPageSeries(pages, (len(pages), *pages[0].shape), pages[0].dtype, f"I{pages[0].axes}")]
-        labels = [f"{s.name or s.axes} ({'×'.join(map(str, s.shape))})" for s in every]
-        position = request.choose_series(labels, [[s.name] for s in every])
-        series = every[position]
-        header = _header(file, series, position)._replace(series=position if len(every) > 1 else None)
-        image = request.image(*_with_values(file, series, header))
+        position = None
+        if len(every) > 1 or request.series is not None:
+            labels = [f"{s.name or s.axes} ({'×'.join(map(str, s.shape))})" for s in every]
+            position = request.choose_series(labels, [[s.name] for s in every])
+        series = every[position or 0]
+        header = _header(file, series, position)
+        image = request.image(*_with_values(request.path, file, series, header))
         _check_whole(request.path, logged)
         return image
 
@@ -74,7 +76,7 @@ def _check_whole(path: Path, logged: list[str]) -> None:
             raise FileError(f"{path} is truncated or damaged: {' '.join(message.rpartition('> ')[2].split())}")
 
 
-def _header(file: Any, series: Any, position: int) -> Header:
+def _header(file: Any, series: Any, position: int | None) -> Header:
     named: list[Any] = [_AXES.get(letter) for letter in series.axes]
     free = [axis for axis, most in (("space", 3), ("time", 1), ("channel", 1)) if named.count(axis) < most]
     # Unnamed axes are slices first, then frames, from the innermost outwards.
@@ -83,7 +85,7 @@ def _header(file: Any, series: Any, position: int) -> Header:
         raise FileError(f"{file.filehandle.path} has the axes {series.axes}; split it into at most TZCYX")
     page = series.keyframe
     if series.kind == "ome":
-        steps, unit, interval = _ome_scale(file.ome_metadata, position)
+        steps, unit, interval = _ome_scale(file.ome_metadata, position or 0)
     elif file.is_imagej:
         steps, unit, interval = _imagej_scale(file.imagej_metadata, page)
     else:
@@ -91,13 +93,14 @@ def _header(file: Any, series: Any, position: int) -> Header:
     known = steps if steps[0] and axes.count("space") == 3 else steps[1:]
     spacing = known if all(known) and unit != PIXELS else None
     inverted = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE
-    return Header(series.shape, axes, spacing, unit, frame_interval=interval, inverted=inverted)  # type: ignore[arg-type]
+    return Header(series.shape, axes, spacing, unit, frame_interval=interval, inverted=inverted, series=position)  # type: ignore[arg-type]
 
 
 def _ome_scale(xml: str, position: int) -> tuple[tuple[Any, ...], str, float | None]:
     from xml.etree import ElementTree
 
-    pixels = ElementTree.fromstring(xml).findall(".//{*}Pixels")[position]
+    images = [image for image in ElementTree.fromstring(xml).findall("{*}Image") if image.get("Name") not in _PREVIEWS]
+    pixels: Any = images[position].find("{*}Pixels")
     names = [units.length_unit(pixels.get(f"PhysicalSize{axis}Unit", units.MICROMETRES)) for axis in "ZYX"]
     steps = [positive(pixels.get(f"PhysicalSize{axis}")) for axis in "ZYX"]
     interval = units.seconds(positive(pixels.get("TimeIncrement")), pixels.get("TimeIncrementUnit", "s"))
@@ -125,7 +128,7 @@ def _in_one_unit(steps: list[float | None], names: list[str]) -> tuple[float | N
     return tuple(step and ratio and step * ratio for step, ratio in zip(steps, ratios, strict=True))
 
 
-def _with_values(file: Any, series: Any, header: Header) -> tuple[Header, Any]:
+def _with_values(path: Path, file: Any, series: Any, header: Header) -> tuple[Header, Any]:
     """The header and the reader of what the stored values stand for: a palette's colours, or colours without alpha."""
     page = series.keyframe
     metadata = file.imagej_metadata or {}
@@ -133,17 +136,17 @@ def _with_values(file: Any, series: Any, header: Header) -> tuple[Header, Any]:
     if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not file.is_imagej and "channel" not in header.axes:
         palette = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
         coloured = header._replace(shape=(*header.shape, 3), axes=(*header.axes, "channel"))
-        return coloured, lambda index: palette[:, index[-1]][_stored(file, series, index[:-1])]
+        return coloured, lambda index: palette[:, index[-1]][_stored(path, file, series, index[:-1])]
     if page.photometric == tifffile.PHOTOMETRIC.RGB and series.axes[-1] == "S" and page.extrasamples in ((1,), (2,)):
         opaque = header._replace(shape=(*header.shape[:-1], 3))
-        return opaque, lambda index: _stored(file, series, (*index[:-1], ALL))[..., :3][..., index[-1]]
+        return opaque, lambda index: _stored(path, file, series, (*index[:-1], ALL))[..., :3][..., index[-1]]
     if metadata.get("cf") == _STRAIGHT_LINE:
-        return header, lambda index: _stored(file, series, index) * np.float32(metadata["c1"]) + metadata["c0"]
-    return header, lambda index: _stored(file, series, index)
+        return header, lambda index: _stored(path, file, series, index) * np.float32(metadata["c1"]) + metadata["c0"]
+    return header, lambda index: _stored(path, file, series, index)
 
 
-def _stored(file: Any, series: Any, index: Index) -> np.ndarray:
-    path, page = Path(file.filehandle.path), series.keyframe
+def _stored(path: Path, file: Any, series: Any, index: Index) -> np.ndarray:
+    page = series.keyframe
     if series.dataoffset is not None and page.is_final and not series.is_multifile:
         return raw_array(path, series.dataoffset, series.shape, series.dtype.newbyteorder(file.byteorder))[index]
     outer = series.ndim - page.ndim

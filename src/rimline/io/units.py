@@ -1,5 +1,7 @@
 """Units of length and time as files spell them."""
 
+import functools
+
 from rimline.image import PIXELS
 
 MICROMETRES = "µm"
@@ -14,6 +16,7 @@ _SPELLINGS = {
 _SECONDS = {"us": 1e-6, "µs": 1e-6, "usec": 1e-6, "ms": 1e-3, "msec": 1e-3, "s": 1, "sec": 1, "min": 60, "h": 3600}
 
 
+@functools.lru_cache
 def length_unit(spelling: str) -> str:
     """The usual name of a unit of length; an unknown one stays as it is."""
     return _SPELLINGS.get(spelling.strip().lower().removesuffix("s"), spelling.strip())

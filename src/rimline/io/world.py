@@ -1,5 +1,7 @@
 """Put a result back where its image lies: in the source file's volume, and in the world."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +20,14 @@ def affine_of(grid: Grid) -> np.ndarray:
     affine = np.eye(4)
     affine[:ndim, :ndim] = np.diag(grid.spacing)[::-1]
     return FLIP_LPS @ affine
+
+
+def unit_normal(across: Sequence[float], down: Sequence[float]) -> tuple[float, ...] | None:
+    """The direction in which slices rise, from those along a row and down a column; None if they span no plane."""
+    (a, b, c), (d, e, f) = across, down
+    normal = b * f - c * e, c * d - a * f, a * e - b * d
+    length = math.hypot(*normal)
+    return tuple(x / length for x in normal) if length > 0 else None
 
 
 def image_on(grid: Grid, data: np.ndarray, *, time: bool = False, frame_interval: float | None = None) -> Image:

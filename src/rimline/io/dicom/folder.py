@@ -16,7 +16,7 @@ _SEGMENTATION = "SEG"
 
 def planes_in(request: Request) -> tuple[list[Plane], int | None]:
     """The planes of the chosen series, and its position if there was a choice."""
-    found: dict[str, list[Plane]] = defaultdict(list)
+    found: dict[str, list[tuple[Path, pydicom.Dataset]]] = defaultdict(list)
     seen = set()
     for path in _files(request.path):
         with explained(path, "cannot be read as DICOM"):
@@ -27,13 +27,14 @@ def planes_in(request: Request) -> tuple[list[Plane], int | None]:
             identity = value(dataset, "SOPInstanceUID", path), numbers(dataset, "InstanceNumber")
             if (key := (*identity, numbers(dataset, "ImagePositionPatient"))) not in seen:
                 seen.add(key)
-                found[str(value(dataset, "SeriesInstanceUID", ""))] += planes_of(path, dataset)
+                found[str(value(dataset, "SeriesInstanceUID", ""))] += [(path, dataset)]
     if not found:
         raise FileError(f"{request.path} is a folder with no DICOM images in it; name an image file")
-    uids = sorted(found, key=lambda uid: (found[uid][0].numbers("SeriesNumber"), uid))
-    names = [(uid, str(value(found[uid][0].dataset, "SeriesDescription", ""))) for uid in uids]
-    position = request.choose_series([_label(found[uid]) for uid in uids], names)
-    return found[uids[position]], position if len(uids) > 1 or request.series is not None else None
+    uids = sorted(found, key=lambda uid: (numbers(found[uid][0][1], "SeriesNumber"), uid))
+    names = [(uid, str(value(found[uid][0][1], "SeriesDescription", ""))) for uid in uids]
+    position = request.choose_series([_label(found[uid][0][1], len(found[uid])) for uid in uids], names)
+    planes = [plane for file in found[uids[position]] for plane in planes_of(*file)]
+    return planes, position if len(uids) > 1 or request.series is not None else None
 
 
 def is_image(dataset: pydicom.Dataset) -> bool:
@@ -54,8 +55,8 @@ def _files(folder: Path) -> list[Path]:
     return [path for path in sorted(paths, key=str) if path.is_file() and is_dicom(path)]
 
 
-def _label(planes: list[Plane]) -> str:
-    dataset = planes[0].dataset
-    facts = [str(value(dataset, "Modality", "image")), f"{len(planes)} of {dataset.Rows}×{dataset.Columns}"]
-    facts += [f"number {number:g}" for number in planes[0].numbers("SeriesNumber")]
+def _label(dataset: pydicom.Dataset, files: int) -> str:
+    size = "×".join(f"{n:g}" for keyword in ("NumberOfFrames", "Rows", "Columns") for n in numbers(dataset, keyword))
+    facts = [str(value(dataset, "Modality", "image")), f"{files} of {size}"]
+    facts += [f"number {number:g}" for number in numbers(dataset, "SeriesNumber")]
     return f"{value(dataset, 'SeriesDescription', 'unnamed')} ({', '.join(facts)})"

@@ -20,7 +20,6 @@ _DEFER_BYTES = 2**16
 LONE_DEFER_BYTES = 2**22
 # No real file comes near this; a header that claims more would keep us listing frames for minutes.
 _MAX_FRAMES = 2**20
-_OFFSETS = "GridFrameOffsetVector"  # one per frame of a dose grid
 # Where an enhanced file keeps what a classic one has at its top level.
 _GROUPS = {
     "ImagePositionPatient": "PlanePositionSequence",
@@ -88,7 +87,9 @@ def planes_of(path: Path, dataset: pydicom.Dataset) -> list[Plane]:
         raise FileError(f"{path} holds no image: it is a DICOM {kind.removesuffix(' Storage')}{advice}")
     if not (value(dataset, "Rows") and value(dataset, "Columns")):
         raise FileError(f"{path} holds no image: it does not give its rows and columns")
-    count = int(positive(max(numbers(dataset, "NumberOfFrames"), default=0)) or len(numbers(dataset, _OFFSETS)) or 1)
+    count = int(positive(max(numbers(dataset, "NumberOfFrames"), default=0)) or 0)
+    if not count:  # a dose grid whose count is garbled still has an offset for each frame
+        count = (len(numbers(dataset, "GridFrameOffsetVector")) if "NumberOfFrames" in dataset else 1) or 1
     if count > _MAX_FRAMES:
         raise FileError(f"{path} claims {count:,} frames, above the limit of {_MAX_FRAMES:,}")
     shared = tuple(value(dataset, "SharedFunctionalGroupsSequence", ()))

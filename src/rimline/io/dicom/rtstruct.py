@@ -4,7 +4,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pydicom
 from pydicom import uid
 
@@ -13,6 +12,7 @@ from rimline.io.dicom.origin import MANUFACTURER, PATIENT_AND_STUDY, SERIES_NUMB
 from rimline.io.dicom.planes import Plane, value
 from rimline.io.dicom.series import Series, position_of
 from rimline.io.shapes import Shape
+from rimline.io.world import unit_normal
 
 _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"  # what planning systems expect a referenced study to be
 _COLOURS = ((230, 159, 0), (86, 180, 233), (0, 158, 115), (240, 228, 66), (0, 114, 178), (213, 94, 0), (204, 121, 167))
@@ -122,8 +122,7 @@ def _contours(series: Series, shape: Shape) -> list[pydicom.Dataset]:
     plane = stack[shape.grid.source.selection.get("channel", 0) % len(stack)]
     # The slice's own position, not the grid's: planning systems drop contours that are off their slice.
     steps = (series.header.affine[:3, 1:3] * [[-1], [-1], [1]]).T
-    normal = np.cross(steps[1], steps[0])
-    corner = position_of(plane, tuple(normal / np.linalg.norm(normal)))
+    corner = position_of(plane, unit_normal(steps[1], steps[0]) or ())
     items = []
     for ring in shape.rings():
         item = _item(

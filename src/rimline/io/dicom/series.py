@@ -14,6 +14,7 @@ from rimline.io.dicom.folder import planes_in
 from rimline.io.dicom.planes import LONE_DEFER_BYTES, Plane, open_dataset, planes_of, value
 from rimline.io.guards import FileError
 from rimline.io.request import Header, Request, positive
+from rimline.io.world import unit_normal
 
 # Headers round their numbers: positions within this share of a pixel are the same, and so are cosines within that.
 _SAME_POSITION = 0.05
@@ -102,10 +103,8 @@ def _orientation(path: Path, planes: list[Plane]) -> tuple[tuple[float, ...], ..
         )
     if len(cosines) != 6 or any(len(plane.numbers("ImagePositionPatient")) != 3 for plane in planes):
         return None
-    a, b, c, d, e, f = cosines
-    normal = b * f - c * e, c * d - a * f, a * e - b * d
-    length = math.hypot(*normal)
-    return (cosines[:3], cosines[3:], tuple(x / length for x in normal)) if length > 0.5 else None
+    normal = unit_normal(cosines[:3], cosines[3:])
+    return (cosines[:3], cosines[3:], normal) if normal else None
 
 
 def _by_position(path: Path, planes: list[Plane], normal: tuple[float, ...]) -> tuple[list[list[Plane]], Any, Any]:
