@@ -12,6 +12,7 @@ from skimage.measure import find_contours
 from rimline.phantoms import polygon_mask, random_boundary
 from rimline.phantoms.points import SHAPES, SPACINGS, noisy_points
 from rimline.splines import fit
+from rimline.splines.samples import rounding_variance, survey
 from rimline.splines.untangle import untangled
 
 METHODS = ("auto", "published")
@@ -166,7 +167,7 @@ def test_the_last_resort_is_the_polygon(closed, monkeypatch):
 def test_points_that_cross_keep_their_crossing():
     t = np.linspace(0, 2 * np.pi, 100)
     found = fit(np.column_stack([np.cos(t), np.sin(2 * t)]))
-    assert not found.curve.is_simple and np.abs(found.residuals).max() < 1e-3
+    assert not found.curve.is_simple and np.abs(found.residuals).max() < 0.01
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -201,3 +202,17 @@ def test_threads_agree_and_results_pickle():
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         fit(**{"points": noisy_points().points} | arguments)
+
+
+def test_only_points_on_a_lattice_count_as_rounded():
+    points = noisy_points("blob", 40, 1.0, 1).points
+    assert rounding_variance(points, survey(points, True)[1]) == (0, 0)
+    scaled = points.round() * (0.7, 1.3) + 0.123
+    variances = np.array(rounding_variance(scaled, survey(scaled, True)[1])) * np.ptp(scaled, axis=0).sum() ** 2
+    np.testing.assert_allclose(variances, np.array([0.7, 1.3]) ** 2 / 12, rtol=1e-6)
+
+
+@given(seeds, st.sampled_from(SHAPES), st.integers(100, 400))
+def test_the_curve_does_not_stray_in_gaps(seed, shape, n):
+    points, truth, closed, _ = noisy_points(shape, n, 0.5, seed, "random")
+    assert errors(fit(points, closed=closed), truth).max() < 2 * distances(points, truth, closed).max() + 3

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from rimline.splines.corners import with_corners
+from rimline.splines.corners import with_clear_corners, with_corners
 from rimline.splines.knots import prune, removal_costs, split_spans
-from rimline.splines.trials import Fitter, Trial
+from rimline.splines.trials import Fitter, Trial, description_length
 
 # The first sketch has at least this many control points, and leaves at most this many times the noise's variance.
 _SKETCH_ORDER = 8
@@ -47,20 +47,17 @@ def search(fitter: Fitter, noise: float) -> None:
             trial = _pruned(fitter, finer, t, most)
             saturated = len(trial.knots) > _SATURATED * len(finer)
             corners_show = not _SPARSE < n_points <= _FEW_POINTS or trial.variance < (_CORNER_NOISE * fitter.step) ** 2
-            if corners_show and (sharp := with_corners(fitter, trial)):
-                trial = min(trial, _pruned(fitter, *fitter.by_arc_length(sharp), most), key=description_length)
+            if corners_show:
+                trial = _sharpened(fitter, trial, most)
             explained = _NOISE_RANGE[0] < trial.variance / noise_variance < _NOISE_RANGE[1]
             stalled = round_ and trial.description_length > last.description_length - fitter.knot_cost
             if stalled or (explained and not saturated):
                 break
             last = trial
-    best = min(map(description_length, fitter.trials.values()), default=math.inf)
+    best = fitter.best().description_length if fitter.trials else math.inf
     if n_samples == n_points and _interpolation_cost(fitter, fitter.chords[-1]) < best + fitter.knot_cost:
         fitter.keep(interpolated(fitter))
-
-
-def description_length(trial: Trial) -> float:
-    return trial.description_length
+        fitter.best()
 
 
 def _sketch(fitter: Fitter, noise_variance: float, most: int) -> Trial:
@@ -93,21 +90,45 @@ def _pruned(fitter: Fitter, knots: np.ndarray, t: np.ndarray, most: int, fewest:
             return fitter.keep(fitter.polished(trial, _POLISH_STEPS)[0])
 
 
+def _sharpened(fitter: Fitter, trial: Trial, most: int) -> Trial:
+    """The best of `trial`, of it with corners, and of that with the knots next to the corners gone."""
+    found = [trial]
+    for change in (with_corners, with_clear_corners):
+        if changed := change(fitter, found[-1]):
+            found.append(_pruned(fitter, *fitter.by_arc_length(changed), most))
+    return min(found, key=description_length)
+
+
 def with_order(fitter: Fitter, count: int) -> list[Trial]:
     """Fits with exactly `count` control points, the best first, after `search` has found where knots are needed."""
     n_samples = len(fitter.points)
     if count == n_samples:
         return [interpolated(fitter)]
-    even = fitter.least_squares(fitter.even_knots(count), fitter.chords[:n_samples])[0]
     if 2 * count + _SPARE_SAMPLES > n_samples:
-        return [even]
-    found = [even, fitter.polished(even, _POLISH_STEPS)[0]]
-    knots, t = fitter.by_arc_length(min(fitter.trials.values(), key=description_length))
+        return [_dense_fit(fitter, fitter.chords, count)]
+    even = fitter.least_squares(fitter.even_knots(count), fitter.chords[:n_samples])[0]
+    found = [fitter.polished(even, _POLISH_STEPS)[0]]
+    knots, t = fitter.by_arc_length(fitter.best())
     while len(knots) < len(even.knots) and len(finer := split_spans(knots, t, _SPLIT_SAMPLES)) > len(knots):
         knots = finer
     if len(knots) >= len(even.knots):
         found.append(_pruned(fitter, knots, t, count, count))
-    return sorted([*found, fitter.trials.get(count, even)], key=description_length)
+    kept = fitter.trials.get(count, even)
+    found += [fitter.corrected(trial.knots, trial.control, trial.t)[0] for trial in (even, kept)]
+    return sorted(found, key=description_length)
+
+
+def _dense_fit(fitter: Fitter, t: np.ndarray, count: int) -> Trial:
+    """A fit whose order may reach the number of samples. It is stable since each basis function peaks near its own."""
+    n, degree = len(fitter.points), fitter.degree
+    if fitter.closed:
+        places = (np.arange(count + 1) - (0 if degree % 2 else 0.5)) * n / count
+        knots = np.interp(places, np.arange(-1, n + 1), np.append(t[-2] - t[-1], t))
+        knots[0] = knots[-1] - t[-1]
+    else:
+        places = ((degree + 1) / 2 + np.arange(count - degree - 1)) * (n - 1) / (count - 1)
+        knots = np.interp([0, *places, n - 1], np.arange(n), t)
+    return fitter.least_squares(knots, t[:n])[0]
 
 
 def _interpolation_cost(fitter: Fitter, length: float) -> float:
@@ -117,14 +138,10 @@ def _interpolation_cost(fitter: Fitter, length: float) -> float:
 
 def interpolated(fitter: Fitter) -> Trial:
     """The curve through every sample: by chord length, or by its square root (centripetal) where that overshoots."""
-    n, degree, chords = len(fitter.points), fitter.degree, fitter.chords
+    n, chords = len(fitter.points), fitter.chords
     for t in (chords, np.append(0, np.sqrt(np.diff(chords)).cumsum())):
-        if fitter.closed:  # on the samples for odd degrees and midway for even ones, where the equations are stable
-            knots = t if degree % 2 else (t + np.append(t[-2] - t[-1], t[:-1])) / 2
-        else:
-            knots = np.interp([0, *((degree + 1) / 2 + np.arange(n - degree - 1)), n - 1], np.arange(n), t)
-        trial = fitter.least_squares(knots, t[:n])[0]
+        trial = _dense_fit(fitter, t, n)
         length = fitter.length(knots, fitter.pieces(trial))
         if length < _OVERSHOOT * chords[-1]:
             break
-    return trial._replace(description_length=_interpolation_cost(fitter, length))
+    return trial._replace(description_length=_interpolation_cost(fitter, length), corrected=True)

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from rimline.splines.adaptive import description_length, search, with_order
+from rimline.splines.adaptive import search, with_order
 from rimline.splines.crossing import crossing_pieces
 from rimline.splines.fitting import Solution
 from rimline.splines.projection import project
 from rimline.splines.samples import Samples, average_runs, local_noise, rounding_variance, standardise
 from rimline.splines.spline import Spline
-from rimline.splines.trials import EXACT, Fitter, Trial
+from rimline.splines.trials import EXACT, Fitter, Trial, description_length
 from rimline.splines.untangle import is_simple_polygon, untangled
 
 # A prescribed order needs this many samples per control point; with fewer bins, the points are not averaged.

@@ -6,7 +6,7 @@ import numpy as np
 
 from rimline.compiled import kernel
 from rimline.splines.projection import place, within
-from rimline.splines.trials import Fitter, Trial
+from rimline.splines.trials import EXACT, Fitter, Trial
 
 # Each span is cut into this many stretches, on which the curvature counts as constant.
 _STRETCHES = 4
@@ -21,6 +21,8 @@ _MISS_OF_STEP = 0.5
 _CORNER_PRICE = 0.75
 # The sides must slide to where they meet, which takes more steps than a smooth curve needs.
 _CORNER_STEPS = 4
+# A side needs this many samples next to a corner to aim at it.
+_CLEARANCE = 4
 
 
 def with_corners(fitter: Fitter, smooth: Trial) -> Trial | None:
@@ -40,13 +42,13 @@ def with_corners(fitter: Fitter, smooth: Trial) -> Trial | None:
 
     def sharpened(chosen: np.ndarray) -> tuple[Trial, np.ndarray]:
         merged = np.sort(np.concatenate([knots[~(replaced & chosen[owner])], bends[chosen, 1].repeat(degree)]))
-        merged[0] -= knots[-1] - merged[-1]
-        t = np.where(smooth.t > merged[-1], smooth.t - period, smooth.t) if closed else smooth.t
-        return fitter.polished(fitter.least_squares(merged, t)[0], _CORNER_STEPS)
+        return _refitted(fitter, smooth, merged)
 
     # All corners are tried at once, and each is judged by the samples nearest to it.
     count = len(bends)
     sharp, squares = sharpened(np.ones(count, bool))
+    if smooth.variance < 2 * EXACT**2:  # no residual is left to save: corners can only pay once knots are pruned
+        return sharp
     saved = fitter.corrected(knots, smooth.control, smooth.t)[2] - squares
     gains = np.bincount(nearest_bend(bends, smooth.t, period)[0], saved, count)
     extra = (degree + 1) * _CORNER_PRICE - np.bincount(owner, replaced, count)
@@ -54,6 +56,32 @@ def with_corners(fitter: Fitter, smooth: Trial) -> Trial | None:
     if not chosen.any():
         return None
     return sharp if chosen.all() else sharpened(chosen)[0]
+
+
+def with_clear_corners(fitter: Fitter, trial: Trial) -> Trial | None:
+    """The trial without the single knots next to its corners, or None if it has none.
+
+    Such knots let a corner stray between the samples; without them the two sides run on until they meet.
+    """
+    knots, n = trial.knots, len(trial.t)
+    repeated = knots[1:] == knots[:-1]
+    if not repeated.any():
+        return None
+    single = ~(np.append(True, repeated) | np.append(repeated, not fitter.closed))
+    ranks = np.sort(trial.t).searchsorted(knots)
+    corners = ranks[1:][repeated]
+    corners = np.concatenate([corners - n, corners, corners + n]) if fitter.closed else corners
+    near = corners.searchsorted(ranks + _CLEARANCE, "right") > corners.searchsorted(ranks - _CLEARANCE)
+    kept = knots[~(single & near)]
+    return _refitted(fitter, trial, kept)[0] if fitter.fewest < len(kept) < len(knots) else None
+
+
+def _refitted(fitter: Fitter, trial: Trial, knots: np.ndarray) -> tuple[Trial, np.ndarray]:
+    """The polished fit with other `knots`. On a closed curve they may lack the seam's, which moves the first one."""
+    period = trial.knots[-1] - trial.knots[0]
+    knots[0] -= trial.knots[-1] - knots[-1]
+    t = np.where(trial.t > knots[-1], trial.t - period, trial.t) if fitter.closed else trial.t
+    return fitter.polished(fitter.least_squares(knots, t)[0], _CORNER_STEPS)
 
 
 @kernel

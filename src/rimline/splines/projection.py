@@ -13,6 +13,8 @@ _STEPS = 2
 _CORNER_REACH = 2.0
 # A step that would take less than this share off the squared distance is not taken.
 _SETTLED = 0.01
+# The curve between two samples may be this many times as long as their chord, as a half circle is, before it detours.
+_DIRECT = 1.5
 
 
 @subkernel
@@ -41,7 +43,7 @@ def project(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """Better parameters, the unit tangents there, each point's weighted squared distance, and the sum of those.
 
-    The two ends of an open curve keep their parameters, and get no tangent, so that the curve neither shrinks nor grows.
+    The two ends of an open curve keep their parameters, and get no tangent, so that the curve keeps its reach.
     """
     n, degree, spans = len(t), pieces.shape[1] - 1, len(knots) - 1
     feet, tangents, squares = np.empty(n), np.zeros((n, 2)), np.empty(n)
@@ -102,3 +104,21 @@ def by_arc_length(t: np.ndarray, knots: np.ndarray, pieces: np.ndarray) -> tuple
         u = (t[r] - knots[span]) / (knots[span + 1] - knots[span])
         distances[r] = lengths[span] + u * (terms[span, 0] + u * (terms[span, 1] + u * terms[span, 2]))
     return distances, lengths
+
+
+@kernel
+def detours(points: np.ndarray, distances: np.ndarray, length: float, closed: bool, slack: float) -> float:
+    """How far the curve strays between neighbouring samples: the sum of its excess arcs, each in units of the chord.
+
+    `distances` are the samples' places along a curve of this `length`, and `slack` is what noise may add to an arc.
+    """
+    total = 0.0
+    n = len(points)
+    for i in range(n if closed else n + 1):
+        j = i if closed or 0 < i < n else 1 if i == 0 else n - 1  # an open end is held against the chord next to it
+        dy, dx = points[j, 0] - points[j - 1, 0], points[j, 1] - points[j - 1, 1]
+        arc = abs((distances[i] if i < n else length) - (distances[i - 1] if i or closed else 0.0))
+        arc = length - arc if closed and 2 * arc > length else arc
+        excess = arc / (math.sqrt(dy * dy + dx * dx) + slack) - _DIRECT
+        total += excess if excess > 0 else 0.0
+    return total

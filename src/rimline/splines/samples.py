@@ -114,10 +114,12 @@ def rounding_variance(points: np.ndarray, bounds: np.ndarray) -> tuple[float, fl
         step = 0.0
         for i in range(1, len(points)):
             a, b = abs(points[i, c] - points[i - 1, c]) / size, step
-            while b > _ON_LATTICE * (a if a < step else step) and a > _ON_LATTICE * _FINEST_LATTICE:  # Euclid
+            if a < _SAME_POINT:
+                continue
+            while b > _ON_LATTICE * (a if a < step else step) and a >= _FINEST_LATTICE:  # Euclid
                 a, b = b, abs(a - np.rint(a / b) * b)
-            step = a if a > _ON_LATTICE * _FINEST_LATTICE else step
-            if 0 < step < _FINEST_LATTICE:
+            step = a
+            if step < _FINEST_LATTICE:
                 return 0.0, 0.0
         steps[c] = step
     if steps[0] == 0 or steps[1] == 0:

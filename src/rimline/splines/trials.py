@@ -9,7 +9,7 @@ from rimline.splines.arclength import arc_lengths
 from rimline.splines.basis import curve_pieces, fewest_control_points, span_count
 from rimline.splines.knots import even_knots
 from rimline.splines.leastsquares import fit_points, fit_tangents
-from rimline.splines.projection import by_arc_length, project
+from rimline.splines.projection import by_arc_length, detours, project
 from rimline.splines.samples import Samples
 
 # Nats for a control point and its knot, beyond the usual ½·log n: the search picks each knot from several places.
@@ -20,16 +20,28 @@ EXACT = 5e-5
 _GRIP = 0.002
 # Polishing stops when a step saves fewer nats.
 _WORTHWHILE = 1.0
+# Nats for a detour as long as its chord: more than fitting noise can gain, and far less than an exact corner does.
+_DETOUR_COST = 10.0
+# Noise lengthens the arc between two samples by at most this many deviations.
+_DETOUR_SLACK = 2.0
 
 
 class Trial(NamedTuple):
-    """A curve in standard units, with the samples' parameters `t` and the variance of one point's residual."""
+    """A curve in standard units, with the samples' parameters `t` and the variance of one point's residual.
+
+    Until it is `corrected`, its description length is an estimate that has not looked at the curve's own length.
+    """
 
     description_length: float
     variance: float
     knots: np.ndarray
     control: np.ndarray
     t: np.ndarray
+    corrected: bool = False
+
+
+def description_length(trial: Trial) -> float:
+    return trial.description_length
 
 
 class Fitter:
@@ -46,7 +58,7 @@ class Fitter:
         self.trials: dict[int, Trial] = {}
 
     def code_length(self, variance: float, length: float, n_numbers: int) -> float:
-        """Nats for each sample's place along a curve and distance from it, and for `n_numbers` control points and knots.
+        """Nats for the samples' places along a curve and distances from it, and for `n_numbers` control points and knots.
 
         The first term keeps the curve from wandering off between the samples.
         """
@@ -58,9 +70,16 @@ class Fitter:
         return Trial(self.code_length(variance, length, n_numbers), variance, knots, control, t)
 
     def keep(self, trial: Trial) -> Trial:
+        """Remember `trial` if it is the best of its order, or a later state of that one."""
         rival = self.trials.get(len(trial.control))
-        if rival is None or trial.description_length < rival.description_length:
+        if rival is None or trial.knots is rival.knots or trial.description_length < rival.description_length:
             self.trials[len(trial.control)] = trial
+        return trial
+
+    def best(self) -> Trial:
+        """The kept trial of least description length, corrected."""
+        while not (trial := min(self.trials.values(), key=description_length)).corrected:
+            self.keep(self.corrected(trial.knots, trial.control, trial.t)[0])
         return trial
 
     def least_squares(self, knots: np.ndarray, t: np.ndarray) -> tuple[Trial, np.ndarray]:
@@ -78,7 +97,12 @@ class Fitter:
         """A curve with each sample at its nearest parameter; the tangents there, and the weighted squared distances."""
         pieces = curve_pieces(control, knots, self.degree, self.closed)
         t, tangents, squares, total = project(self.points, self.weights, t, knots, pieces, self.closed)
-        return self._trial(knots, control, t, total, self.length(knots, pieces)), tangents, squares
+        distances, lengths = by_arc_length(t, knots, pieces)
+        length = lengths.item(-1)
+        nats, variance, *_ = self._trial(knots, control, t, total, length)
+        slack = _DETOUR_SLACK * math.sqrt(variance * len(t) / self.n_points)
+        nats += _DETOUR_COST * detours(self.points, distances, length, self.closed, slack)
+        return Trial(nats, variance, knots, control, t, True), tangents, squares
 
     def polished(self, trial: Trial, steps: int) -> tuple[Trial, np.ndarray]:
         """The trial after up to `steps` steps on the orthogonal distances, and their weighted squares."""
@@ -101,6 +125,9 @@ class Fitter:
     def by_arc_length(self, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
         """The trial's knots and parameters as distances along its curve."""
         t, knots = by_arc_length(trial.t, trial.knots, self.pieces(trial))
+        if not self.closed:  # the ends reach beyond the outer samples by less than a step
+            knots[0] = max(knots[0], min(t[0] - self.step, knots[1] - self.step))
+            knots[-1] = min(knots[-1], max(t[-1] + self.step, knots[-2] + self.step))
         return knots, t
 
     def even_knots(self, count: int) -> np.ndarray:

@@ -18,8 +18,8 @@ def is_simple_polygon(points: np.ndarray, closed: bool) -> bool:
 def untangled(polygon: np.ndarray, places: np.ndarray, degree: int, closed: bool) -> tuple[Spline, np.ndarray]:
     """A simple curve along a simple `polygon`, and the parameters of its vertices.
 
-    It starts with knots at the vertex numbers `places`, and is fitted to the edges, not just to the vertices. Spans that
-    cross are split, which draws them to the polygon; the last resort is the polygon itself.
+    It starts with knots at the vertex numbers `places`, and is fitted to the edges, not just to the vertices. Spans
+    that cross are split, which draws them to the polygon; the last resort is the polygon itself.
     """
     chords = arc_lengths(polygon, closed)
     path = np.vstack([polygon, polygon[:1]]) if closed else polygon
