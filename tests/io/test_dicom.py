@@ -114,6 +114,12 @@ def test_one_slice_of_a_series_needs_no_other_pixels(tmp_path, make):
         rl.read(tmp_path)
 
 
+def test_a_truncated_compressed_slice_is_named(tmp_path, make, ramp, samples):
+    (make.series(tmp_path, ramp) / "cut").write_bytes((samples / "examples_jpeg2k.dcm").read_bytes()[:40000])
+    with pytest.raises(ValueError, match="cut is truncated"):
+        rl.read(tmp_path)
+
+
 @pytest.mark.parametrize("sections", [(0, 1, 3, 4), (0, 1, 2, 4), (0, 1, 2, 2.5)])
 def test_a_gap_is_refused(tmp_path, make, ramp, sections):
     with pytest.raises(ValueError, match="gap or uneven slice spacing"):

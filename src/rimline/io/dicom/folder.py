@@ -23,6 +23,8 @@ def planes_in(request: Request) -> tuple[list[Plane], int | None]:
             dataset = open_dataset(path)
             if not is_image(dataset):
                 continue
+            if pixel_element(dataset) is None and not value(dataset, "SeriesInstanceUID"):
+                raise FileError(f"{path} is truncated, and may be a slice of any series; restore or remove it")
             # A file copied twice is one image.
             identity = value(dataset, "SOPInstanceUID", path), numbers(dataset, "InstanceNumber")
             if (key := (*identity, numbers(dataset, "ImagePositionPatient"))) not in seen:
