@@ -1,5 +1,7 @@
 """The proposal network in PyTorch: the twin of `rimline.snake.network`, used only for fitting."""
 
+import itertools
+
 import numpy as np
 import torch
 from torch import nn
@@ -20,7 +22,7 @@ class Network(nn.Module):
             return nn.ModuleList(nn.Conv2d(a, b, size, padding=size // 2) for a, b in pairs)
 
         self.stem = nn.Conv2d(FEATURES, WIDTHS[0], 2, stride=2)
-        self.widen = layers(zip(WIDTHS, WIDTHS[1:], strict=False))
+        self.widen = layers(itertools.pairwise(WIDTHS))
         self.down = layers((w, w) for w in WIDTHS for _ in range(2))
         self.narrow = layers(zip(WIDTHS[1:], WIDTHS, strict=False), size=1)
         self.up = layers((w, w) for w in WIDTHS[:-1] for _ in range(2))

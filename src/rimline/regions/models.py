@@ -101,6 +101,12 @@ def mean_and_covariance(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, averages[1:, 1:] - mean[:, None] * mean
 
 
+def _in_image_units(values: Any, scale: Any) -> Any:
+    """The product, kept finite where rounding would take it past the largest float."""
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(np.multiply(values, scale))
+
+
 class Gaussian(Model):
     """Normal pixels, with a full covariance between channels."""
 
@@ -134,11 +140,11 @@ class Gaussian(Model):
     def region(self, moments: np.ndarray, inside: bool) -> Region:
         mean, covariance = mean_and_covariance(moments)
         std = np.sqrt(np.maximum(covariance.diagonal(), 0))
-        mean = mean * self.scale + self.offset
+        correlation = np.clip(covariance / np.where(std[:, None] * std > 0, std[:, None] * std, np.inf), -1, 1)
+        mean, std = _in_image_units(mean + self.offset / self.scale, self.scale), _in_image_units(std, self.scale)
         if len(mean) == 1:
-            return Region(self.name, mean.item(), (std * self.scale).item())
-        correlation = np.clip(covariance / np.maximum(std[:, None] * std, 1e-300), -1, 1)
-        return Region(self.name, mean, std * self.scale, {"correlation": correlation})
+            return Region(self.name, mean.item(), std.item())
+        return Region(self.name, mean, std, {"correlation": correlation})
 
 
 class Positive(Model):
@@ -176,8 +182,9 @@ class Positive(Model):
         mean, covariance = mean_and_covariance(moments)
         unit, origin = self.unit * self.scale, self.sign * self.origin * self.scale + self.offset
         parameters = self._parameters(moments, unit) | {"origin": origin, "sign": self.sign}
-        std = math.sqrt(max(covariance[0, 0], 0)) * unit
-        return Region(self.name, origin + self.sign * unit * mean[0].item(), std, parameters)
+        centre = self.sign * (self.origin + self.unit * mean[0]) + self.offset / self.scale
+        figures = _in_image_units([centre, math.sqrt(max(covariance[0, 0], 0)) * self.unit], self.scale)
+        return Region(self.name, figures[0].item(), figures[1].item(), parameters)
 
 
 def _average(moments: np.ndarray, a: int, b: int) -> float:
@@ -210,7 +217,8 @@ class Poisson(Positive):
 
     def _settle(self, values: np.ndarray, estimated: bool) -> None:
         steps = np.diff(np.sort(values))
-        self.unit = float(steps[steps > 0].min(initial=self.unit)) if estimated else 1 / self.scale
+        step = float(steps[steps > 0].min(initial=self.unit)) if estimated else 1 / self.scale
+        self.unit = min(max(step, self.unit * 1e-9), self.unit * 1e9)  # counts stay within float32
 
     def form(self, moments: np.ndarray, inside: bool) -> np.ndarray:
         rate = max(_average(moments, 0, 1), _FINEST**2)
@@ -319,5 +327,5 @@ def _check_positive(name: str, samples: Samples) -> None:
         raise ValueError(f"model={name!r} describes one channel, but the image has {len(values)}; choose a channel")
     least = values.min().item()
     if least + samples.offset[0] / samples.scale[0] < -1e-5 * abs(least):
-        value = least * samples.scale[0] + samples.offset[0]
+        value = least * samples.scale[0].item() + samples.offset[0].item()
         raise ValueError(f"model={name!r} needs intensities of 0 or more, but the image holds {value:g}; use 'auto'")

@@ -20,10 +20,10 @@ _TILE = 4  # pixels at a time, whose running sums fit in the registers of any pr
 
 def predict(planes: np.ndarray) -> tuple[np.ndarray, float]:
     """Each cell's log-odds of being in the object, and the logit of the squared Dice that the network expects."""
-    layers = _layers()
+    weights = layers()
 
     def convolve(name: str, x: np.ndarray, onto: np.ndarray | None = None, floor: float = 0.0) -> np.ndarray:
-        weight, bias = layers[name]
+        weight, bias = weights[name]
         out = np.zeros((*x.shape[:2], len(bias)), np.float32) if onto is None else onto
         _convolve(x, weight, bias, floor, out)
         return out
@@ -44,15 +44,15 @@ def predict(planes: np.ndarray) -> tuple[np.ndarray, float]:
         x = residual("up", level, skips[level])
         summary.append(_mean(x))
     cells = convolve("cells", x, floor=-np.inf)[1:-1, 1:-1, :4].reshape(half, half, 2, 2)
-    (judge, judge_bias), (quality, quality_bias) = layers["judge"], layers["quality"]
+    (judge, judge_bias), (quality, quality_bias) = weights["judge"], weights["quality"]
     verdict = quality @ np.maximum(judge @ np.concatenate(summary) + judge_bias, 0) + quality_bias
     return cells.transpose(0, 2, 1, 3).reshape(CELLS, CELLS), float(verdict[0])
 
 
 @functools.cache
-def _layers() -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def layers() -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Weights and biases by layer; convolutions as (row tap, column tap, input, output), in whole vectors."""
-    layers = {}
+    found = {}
     with np.load(WEIGHTS) as stored:
         for name in (key.removesuffix(".bias") for key in stored if key.endswith(".bias")):
             weight, bias = stored[f"{name}.weight"].astype(np.float32), stored[f"{name}.bias"].astype(np.float32)
@@ -61,8 +61,8 @@ def _layers() -> dict[str, tuple[np.ndarray, np.ndarray]]:
                 padded = np.zeros((*weight.shape[:0:-1], len(bias) + -len(bias) % LANES), np.float32)
                 padded[..., : len(bias)] = weight.transpose(2, 3, 1, 0)
                 weight, bias = padded, np.resize(bias, padded.shape[-1])
-            layers[name] = weight, bias
-    return layers
+            found[name] = weight, bias
+    return found
 
 
 def _mean(x: np.ndarray) -> np.ndarray:

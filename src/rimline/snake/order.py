@@ -23,6 +23,7 @@ _SETTLED = 0.08  # pixels moved in a step, as a root mean square
 _FINE_STEPS = 5
 _MOST_STEPS = 200
 _PATIENCE = 3  # orders without a shorter description, after which the search ends
+_LOST = 12  # control points' worth of nats
 _POINTS_PER_SPAN = 4
 
 
@@ -106,17 +107,18 @@ def search_order(
     If `chained`, each order starts from the last one's curve, as in the paper, and otherwise from `boundary`.
     """
     trials: dict[int, Trial] = {}
-    best, misses = math.inf, 0
+    best, misses = math.inf, 0.0
     for count in counts:
         if misses >= _PATIENCE or (trials and arc_lengths(boundary, True)[-1] < count * _SHORTEST_SPAN):
             break
         control = project(boundary, count)
         if crossing(control)[0] >= 0:
-            misses += bool(trials) and chained
             continue
         trials[count] = trial = refine(evidence, control, reach)
-        best, misses = (trial.length, 0) if trial.length < best else (best, misses + 1)
-        if chained:
+        # More points that fit far worse have lost their way; they say little about the orders beyond.
+        lost = trial.length > best + _LOST * evidence.point_cost
+        best, misses = (trial.length, 0.0) if trial.length < best else (best, misses + (0.4 if lost else 1))
+        if chained and not lost:
             boundary = polygon_of(stations(trial.control_points, _STATION_SPACING))
     return trials
 

@@ -62,8 +62,11 @@ def depth_of(polygon: np.ndarray, inside: np.ndarray, limit: float) -> np.ndarra
         y, x = polygon[n, 0], polygon[n, 1]
         dy, dx = polygon[n - 1, 0] - y, polygon[n - 1, 1] - x
         inverse = 1 / (dy * dy + dx * dx + 1e-12)
-        first, last = np.uint64(max(x - limit, 0)), np.uint64(max(min(x + limit + 1, cols), 0))
-        for row in range(int(max(y - limit, 0)), int(min(y + limit + 1, rows))):
+        first, last = (
+            np.uint64(max(x + min(dx, 0) - limit, 0)),
+            np.uint64(max(min(x + max(dx, 0) + limit + 1, cols), 0)),
+        )
+        for row in range(int(max(y + min(dy, 0) - limit, 0)), int(min(y + max(dy, 0) + limit + 1, rows))):
             for col in range(first, last):
                 a, b = row - y, col - x
                 along = min(max((a * dy + b * dx) * inverse, 0.0), 1.0)
