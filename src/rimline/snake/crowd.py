@@ -85,8 +85,8 @@ class Crowd:
         share = self._size(glance) / (_GLANCE * size)
         if not _SIZES[0] < share < _SIZES[1]:
             return None
-        if share > _CLOSE and not glance.overflows and glance.quality > quality - _WORSE:
+        if share > _CLOSE and not glance.overflow and glance.quality > quality - _WORSE:
             return glance
         close = propose(self.scene, hints, close_up(self.scene, hints, glance.corners))
-        sound = close and not close.overflows and close.quality > quality - _WORSE and close.overlap(glance) > _AGREED
+        sound = close and not close.overflow and close.quality > quality - _WORSE and close.overlap(glance) > _AGREED
         return close if sound else None
