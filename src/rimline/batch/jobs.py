@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,20 @@ import rimline
 from rimline.batch import placing
 from rimline.image import Image
 from rimline.io import IMAGE_SUFFIXES, read, read_mask, read_points, read_start
+from rimline.scene import check_choice
 
 Progress = Callable[[float], object] | None
 #: The options that name further input files.
 FILES = ("start", "valid", "points")
+_REGIONS = {"model": "regions.models.MODELS", "method": "snake.METHODS"}
+# Where the choices of each option are listed. A name loads no solver that is not needed.
+_CHOICES = {
+    "outline": _REGIONS,
+    "track": _REGIONS,
+    "fit": {"method": "splines.fitting.METHODS"},
+    "evolve": {"method": "levelset.METHODS", "stop": "levelset.STOPS", "direction": "levelset.DIRECTIONS"},
+    "classify": {"prior": "mixture.PRIORS", "decision": "mixture.DECISIONS"},
+}
 
 
 @dataclass(frozen=True)
@@ -37,14 +48,22 @@ class Job:
         return COMMANDS[self.command](self.path, dict(self.options), progress)
 
 
+def check_choices(command: str, options: Mapping[str, Any]) -> None:
+    """Refuse a mistyped command or choice once, before it fails in every case of a batch."""
+    check_choice(command, COMMANDS, "command")
+    for name in _CHOICES[command].keys() & options.keys():
+        module, _, choices = _CHOICES[command][name].rpartition(".")
+        check_choice(options[name], getattr(import_module(f"rimline.{module}"), choices), name)
+
+
 def _outline(path: Path, options: dict[str, Any], progress: Progress) -> Any:
-    each, table = options.pop("each", False), options.pop("points", None)
+    each = options.pop("each", False)
     if each and (others := [name for name in ("avoid", "box", "start") if name in options]):
         raise ValueError(f"--each takes one point for each object, and no --{others[0]}; leave one of the two out")
-    if not (table or {"at", "box", "start"} & set(options)):
+    if not {"at", "points", "box", "start"} & set(options):
         raise ValueError("say where the object is, with --at ROW,COL or with --points, --box or --start")
     image = placing.on_one_slice(_open(path, options), options).require(2)
-    if table:
+    if table := options.pop("points", None):
         options["at"] = [*options.get("at", ()), *map(tuple, read_points(table, image.grid).tolist())]
     _read_masks(image, options)
     if each:

@@ -20,6 +20,8 @@ def from_world(image: Image, options: dict[str, Any]) -> None:
     is_lps = options.pop("lps", False)
     if not (options.pop("world", False) or is_lps):
         return
+    if others := [name for name in ("box", "points") if name in options]:
+        raise ValueError(f"--{others[0]} is in array indices; give points in world coordinates with --at and --avoid")
     for name in set(_POINTS) & set(options):
         if any(len(point) != 3 for point in options[name]):
             raise ValueError(f"--{name} needs three numbers, x,y,z, in world coordinates")

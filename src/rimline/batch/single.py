@@ -17,6 +17,8 @@ from rimline.plot.thumbnails import thumbnail
 #: An ending that stands for a mask in a format that suits the image, and the first word of a picture's ending.
 MASK, PICTURE = "mask", "picture"
 ERROR = "error"
+# A row in which none of these is above zero has found nothing.
+_SIZES = ("area", "volume", "total_area", "frames_found", "classes", "length")
 # Threads that import one library at the same moment can be handed it half-made, so a process's first case, which
 # loads the libraries, gets this many seconds' start.
 _HEAD_START = 3.0
@@ -57,11 +59,16 @@ def _run(case: Case) -> Outcome:
     reference = scores.read_reference(case.mask, result) if case.mask else None
     if reference is not None:
         row |= scores.agreement(result, reference, case.job.options.get("at"))
-    files = _write(case, result)
+    files = _write(case, result, is_empty=not any(row.get(size) for size in _SIZES))
     wanted = ("volume", "area", "total area", "areas", "residual std", "prior")
     lines = dict(summary(result))
     caption = next((f"{name} {lines[name]}" for name in wanted if name in lines), "")
-    return Outcome(plain(row), files, caption, thumbnail(result, reference))
+    return Outcome(
+        {name: value for name, value in plain(row).items() if value is not None},
+        files,
+        caption,
+        thumbnail(result, reference),
+    )
 
 
 def _row(result: Any) -> dict[str, Any]:
@@ -84,14 +91,14 @@ def _row(result: Any) -> dict[str, Any]:
     return row | ({"notes": " ".join(grid.source.notes)} if grid and grid.source and grid.source.notes else {})
 
 
-def _write(case: Case, result: Any) -> list[str]:
+def _write(case: Case, result: Any, is_empty: bool) -> list[str]:
     files = []
     for ending in dict.fromkeys(_ending(ending, result) for ending in case.endings):
         path = Path(f"{case.stem}.{ending}")
         try:
             save_picture(result, path) if ending.startswith(f"{PICTURE}.") else save(result, path)
         except ValueError:
-            if getattr(result, "status", "ok") == "ok":
+            if not is_empty:
                 raise
         else:  # a format that needs a contour is left out where the status says why there is none
             files.append(path.name)

@@ -10,17 +10,17 @@ from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from rimline.batch.cases import Case, Cases
-from rimline.batch.jobs import COMMANDS
+from rimline.batch.jobs import check_choices
 from rimline.batch.journal import Journal, open_journal
 from rimline.batch.pools import Pool, open_pool
 from rimline.batch.reasons import reason
 from rimline.batch.sheet import write_sheet
 from rimline.batch.single import ERROR, MASK, PICTURE, Outcome
+from rimline.batch.writing import check_format
 from rimline.io import SUFFIXES
 from rimline.io.reading import suffix_of
 from rimline.io.tables import write_table
 from rimline.plot.figures import FORMATS
-from rimline.scene import check_choice
 
 RESULTS, SHEET, OUTPUTS, JOURNAL = "results.csv", "review.html", "cases", "journal.sqlite"
 SUPERSEDED = "superseded"
@@ -64,8 +64,8 @@ def run_batch(
     the column of clicks. Cases that an earlier call finished with the same inputs and options are kept.
     With `processes`, a long batch moves from threads to helper processes, which import the caller's main module.
     """
-    check_choice(command, COMMANDS, "command")
     table, folder, options = Path(table), Path(folder).absolute(), options or {}
+    check_choices(command, options)
     cases = Cases(table, folder / OUTPUTS, command, options, _endings(formats, command, options), click)
     _protect(table, cases, folder)
     with open_pool(workers, processes, scheduler) as pool:
@@ -168,6 +168,8 @@ def _endings(formats: Sequence[str], command: str, options: Mapping[str, Any]) -
         if not (is_picture or is_saved or (ending == MASK and command != "fit")):
             known = ", ".join(suffix[1:] for suffix in SUFFIXES)
             raise ValueError(f"format {ending!r} is unknown; choose {MASK}, {PICTURE}.png or one of {known}")
+        if is_saved and not is_picture:
+            check_format(command, f"*.{ending}")
     if endings:
         return endings
     is_several = command in ("track", "classify") or options.get("each")

@@ -1,4 +1,4 @@
-"""Pictures as files."""
+"""Checks of outputs that spare the work if they fail, and pictures as files."""
 
 import errno
 import os
@@ -9,6 +9,17 @@ from typing import Any
 from rimline.io.atomic import atomic
 from rimline.plot import picture
 from rimline.plot.figures import FORMATS
+
+_MESHES = (".stl", ".ply")
+_FOR_FITS = (".json", ".csv", ".svg", ".geojson", ".roi", ".zip")
+
+
+def check_format(command: str, name: str) -> None:
+    """Refuse a file name whose format can hold no result of `command`."""
+    if command == "fit" and not name.lower().endswith(_FOR_FITS):
+        raise ValueError(f"{name} needs an image, and a fit has none; use one of {', '.join(_FOR_FITS)}")
+    if command in ("outline", "classify") and name.lower().endswith(_MESHES):
+        raise ValueError(f"{name} is a mesh, which needs one object in a volume; use evolve, or track through slices")
 
 
 def check_picture(path: Path, protect: Iterable[Path]) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from rimline.batch.reasons import one_line
 from rimline.io import plain
+from rimline.io.forms import grid_of
 from rimline.plot.kinds import kind_of
 from rimline.plot.words import number, power, summary, with_error
 
@@ -23,7 +24,7 @@ def as_object(result: Any) -> dict[str, Any]:
     if kind == "outlines":
         status = next((one.status for one in result if one.status != "ok"), "ok")
         return {"status": status, "outlines": [as_object(one) for one in result]}
-    members = dict(result.measurements())
+    members = dict(result.measurements()) | _place(result)
     members |= {name: getattr(result, name) for name in ("curve", "description_lengths") if hasattr(result, name)}
     if kind == "outline":
         for side in ("inside", "outside"):
@@ -39,7 +40,7 @@ def print_result(result: Any) -> None:
     kind = kind_of(result)
     if kind in ("outlines", "track") and len(result):
         _print_each(result, kind == "track")
-    print_table(summary(result))
+    print_table([*summary(result), *((word, str(at)) for word, at in _place(result).items())])
 
 
 def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
@@ -57,6 +58,13 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
     if not console.is_terminal:  # a file or a pipe has no width to wrap at
         console.width = 10_000
     console.print(table)
+
+
+def _place(result: Any) -> dict[str, int]:
+    """The slice and the frame of the file that a result lies in; a click may have chosen them."""
+    grid = grid_of(result)
+    chosen = grid.source.selection if grid and grid.source else {}
+    return {word: chosen[word] for word in ("slice", "frame") if word in chosen}
 
 
 def _print_each(outlines: Any, is_track: bool) -> None:

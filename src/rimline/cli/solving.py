@@ -9,7 +9,7 @@ import typer
 
 from rimline.batch.jobs import Job
 from rimline.batch.reasons import reason
-from rimline.batch.writing import check_picture, check_writable, save_picture
+from rimline.batch.writing import check_format, check_picture, check_writable, save_picture
 from rimline.cli import FAILED, printing
 from rimline.cli.messages import compile_notice, say, share_done
 from rimline.cli.parsing import job_options
@@ -49,6 +49,7 @@ def _check(job: Job, outputs: Sequence[Path], pictures: Sequence[Path]) -> None:
         if path.suffix.lower() in (".pdf", ".jpg", ".jpeg"):
             raise ValueError(f"-o {path} would be a picture; ask for it with --picture")
         check_output(path, job.inputs)
+        check_format(job.command, path.name)
     for path in pictures:
         check_picture(path, job.inputs)
         if path.resolve() in {output.resolve() for output in outputs}:

@@ -1,4 +1,4 @@
-"""A small view of a result as inline SVG, for a contact sheet. It is fifty times as quick as a Matplotlib picture."""
+"""A small view of a result as inline SVG, for a contact sheet. Matplotlib would take longer than the solver."""
 
 import base64
 import io
@@ -24,8 +24,8 @@ def thumbnail(result: Any, reference: np.ndarray | None = None) -> str:
     kind = kind_of(result)
     if kind == "fit":
         return _fit(result)
-    if kind == "track":  # its least certain frame
-        index = min(range(len(result)), key=lambda i: (not result[i].curve, result[i].confidence or 0))
+    if kind == "track":  # the frame whose area is least certain
+        index = min(range(len(result)), key=lambda i: (not result[i].curve, _sureness(result[i])))
         reference = reference if reference is None or reference.ndim == 2 else reference[index]
         return _outlines(frame_plane(result, index), [result[index]], reference)
     if kind in ("outline", "outlines"):
@@ -52,6 +52,11 @@ def _outlines(plane: Plane, outlines: list[Any], reference: np.ndarray | None) -
     window = plane.whole(_SIDE) if is_wide else plane.around([*polygons, *clicks, _corners(plane, reference)], _SIDE)
     dots = _path(np.concatenate(clicks)[:, None], CLICK, 5) if clicks and len(polygons) < 2 else ""
     return _svg(plane, window, plane.shades(window), _path(polygons, FOUND) + dots, reference)
+
+
+def _sureness(found: Any) -> float:
+    """Without a curve, the clicked frame comes first."""
+    return -found.area_std / found.area if found.curve else -bool(found.options.get("at"))
 
 
 def _fit(fit: Any) -> str:
