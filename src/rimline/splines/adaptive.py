@@ -141,7 +141,7 @@ def interpolated(fitter: Fitter) -> Trial:
     n, chords = len(fitter.points), fitter.chords
     for t in (chords, np.append(0, np.sqrt(np.diff(chords)).cumsum())):
         trial = _dense_fit(fitter, t, n)
-        length = fitter.length(knots, fitter.pieces(trial))
+        length = fitter.length(trial.knots, fitter.pieces(trial))
         if length < _OVERSHOOT * chords[-1]:
             break
     return trial._replace(description_length=_interpolation_cost(fitter, length), corrected=True)

@@ -5,9 +5,15 @@ an empty span. Span j depends on the control points j to j + degree, counted cyc
 closed curve has n control points, and an open one n + degree.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from rimline.compiled import kernel, subkernel
+
+#: In a kernel, makes a plain integer of a constant. A callee would be compiled once more for the constant itself.
+variable: Callable[[int], Any] = np.int64
 
 
 def span_count(n_control_points: int, degree: int, closed: bool) -> int:
@@ -110,9 +116,9 @@ def basis_rows(knots: np.ndarray, table: np.ndarray, t: np.ndarray, derivative: 
     """
     first = np.empty(len(t), np.int64)
     weights = np.empty((len(t), table.shape[2]))
-    span = np.int64(0)
+    span = variable(0)
     for r in range(len(t)):
-        span = find_span(knots, t[r], span)  # type: ignore[arg-type, assignment]
+        span = find_span(knots, t[r], span)
         first[r] = span
         rate = 1 / (knots[span + 1] - knots[span])
         u = (t[r] - knots[span]) * rate

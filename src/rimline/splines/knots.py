@@ -6,7 +6,7 @@ On a closed curve the first knot stands once: all copies of the seam's knot are 
 import numpy as np
 
 from rimline.compiled import kernel
-from rimline.splines.basis import find_span, padded_knots
+from rimline.splines.basis import find_span, padded_knots, variable
 from rimline.splines.projection import within
 
 # A knot that costs less than this share of the limit rarely pays once a knot two places on has gone.
@@ -33,7 +33,7 @@ def split_spans(knots: np.ndarray, t: np.ndarray, fewest: int) -> np.ndarray:
     """The knots with one more amid the parameters `t` of each span that holds at least `fewest` of them."""
     spans = len(knots) - 1
     sums = np.zeros((spans, 2))
-    span = np.int64(0)
+    span = variable(0)
     for r in range(len(t)):
         span = find_span(knots, t[r], span)
         sums[span, 0] += 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from rimline.compiled import kernel, subkernel
 from rimline.splines.banded import solve_banded
-from rimline.splines.basis import basis_polynomials, find_span
+from rimline.splines.basis import basis_polynomials, find_span, variable
 
 # A pull between neighbouring control points, in points' weights: it places those that no point determines.
 _TIE = 1e-9
@@ -30,7 +30,7 @@ def fit_points(
     """The least-squares control points (eq. 16), the band of BᵀWB, and the squared residuals' sum on each axis."""
     degree = len(unrolled) - 1
     count = len(knots) - 1 + (0 if closed else degree)
-    table, row, span = basis_polynomials(knots, np.int64(degree), closed), np.empty(degree + 1), np.int64(0)
+    table, row, span = basis_polynomials(knots, variable(degree), closed), np.empty(degree + 1), variable(0)
     band, right = np.zeros((count, degree + 1)), np.zeros((count, 2))
     for r in range(len(t)):
         span = find_span(knots, t[r], span)
@@ -85,7 +85,7 @@ def fit_tangents(
     """
     degree = len(unrolled) - 1
     count = len(knots) - 1 + (0 if closed else degree)
-    table, row, span = basis_polynomials(knots, np.int64(degree), closed), np.empty(degree + 1), np.int64(0)
+    table, row, span = basis_polynomials(knots, variable(degree), closed), np.empty(degree + 1), variable(0)
     band, right = np.zeros((2 * count, 2 * degree + 2)), np.zeros((2 * count, 1))
     for r in range(len(t)):
         span = find_span(knots, t[r], span)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rimline.compiled import kernel, subkernel
-from rimline.splines.basis import find_span
+from rimline.splines.basis import find_span, variable
 
 # Steps towards the foot point; the next fit moves the curve anyway, so more would be wasted.
 _STEPS = 2
@@ -47,7 +47,7 @@ def project(
     """
     n, degree, spans = len(t), pieces.shape[1] - 1, len(knots) - 1
     feet, tangents, squares = np.empty(n), np.zeros((n, 2)), np.empty(n)
-    span, total = np.int64(0), 0.0
+    span, total = variable(0), 0.0
     for r in range(n):
         pinned = not closed and (r == 0 or r == n - 1)
         trial, best, steps, crossed = t[r], np.inf, _STEPS, False
@@ -98,7 +98,7 @@ def by_arc_length(t: np.ndarray, knots: np.ndarray, pieces: np.ndarray) -> tuple
         terms[j, 1], terms[j, 2] = (4 * middle - 3 * start - end) / 2, 2 * (start - 2 * middle + end) / 3
         lengths[j + 1] = lengths[j] + (start + 4 * middle + end) / 6
     distances = np.empty(len(t))
-    span = np.int64(0)
+    span = variable(0)
     for r in range(len(t)):
         span = find_span(knots, t[r], span)
         u = (t[r] - knots[span]) / (knots[span + 1] - knots[span])

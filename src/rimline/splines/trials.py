@@ -58,7 +58,7 @@ class Fitter:
         self.trials: dict[int, Trial] = {}
 
     def code_length(self, variance: float, length: float, n_numbers: int) -> float:
-        """Nats for the samples' places along a curve and distances from it, and for `n_numbers` control points and knots.
+        """Nats for the samples' places along a curve and distances from it, and for its control points and knots.
 
         The first term keeps the curve from wandering off between the samples.
         """
