@@ -216,3 +216,8 @@ def test_only_points_on_a_lattice_count_as_rounded():
 def test_the_curve_does_not_stray_in_gaps(seed, shape, n):
     points, truth, closed, _ = noisy_points(shape, n, 0.5, seed, "random")
     assert errors(fit(points, closed=closed), truth).max() < 2 * distances(points, truth, closed).max() + 3
+
+
+def test_untangling_starts_with_enough_knots():
+    polygon = np.array([(0.0, 0), (5, 0), (1, 1), (0, 4)])
+    assert untangled(polygon, np.zeros(1), 1, True)[0].is_simple

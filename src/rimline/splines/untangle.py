@@ -3,6 +3,7 @@
 import numpy as np
 
 from rimline.splines.arclength import arc_lengths
+from rimline.splines.basis import fewest_control_points
 from rimline.splines.crossing import find_crossing
 from rimline.splines.leastsquares import fit_points
 from rimline.splines.spline import Spline
@@ -23,7 +24,7 @@ def untangled(polygon: np.ndarray, places: np.ndarray, degree: int, closed: bool
     """
     chords = arc_lengths(polygon, closed)
     path = np.vstack([polygon, polygon[:1]]) if closed else polygon
-    even = np.linspace(0, chords[-1], degree + 2)
+    even = np.linspace(0, chords[-1], fewest_control_points(degree, closed) + 1)
     knots = np.union1d(np.interp(np.rint(places), np.arange(len(chords)), chords), chords[[0, -1]])
     knots = knots if len(knots) >= len(even) else even
     shares = (np.arange(degree + 1) + 0.5) / (degree + 1)
