@@ -7,10 +7,9 @@ import csv
 import statistics
 import sys
 import time
-import zlib
 from pathlib import Path
 
-from harness import SETS_2D, corpus_cases, dice, print_table  # isort: skip
+from harness import CC0_SETS, SETS_2D, corpus_cases, dice, is_held_out, print_table  # isort: skip
 
 import numpy as np
 from scipy import ndimage
@@ -18,15 +17,6 @@ from scipy.spatial import KDTree
 from skimage.measure import find_contours
 
 import rimline as rl
-
-#: The sets on which the proposal network was fitted, apart from their held-out cases.
-CC0_SETS = ("cardiac_mr", "dermoscopy", "nuclei")
-
-
-def is_held_out(case):
-    """A third of the subjects stay unseen. Slices of one heart share the name before the underscore."""
-    subject = case.split("_")[0] if case.startswith("SC-") else case
-    return zlib.crc32(subject.encode()) % 3 == 0
 
 
 def cases(corpus, name):

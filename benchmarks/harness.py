@@ -12,11 +12,20 @@ os.environ["ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"] = "1"
 import csv  # noqa: E402
 import statistics  # noqa: E402
 import time  # noqa: E402
+import zlib  # noqa: E402
 from pathlib import Path  # noqa: E402
 
 import numpy as np  # noqa: E402
 
 SETS_2D = ("breast_us", "callosum_mr", "cardiac_mr", "dermoscopy", "glioma_mr", "nuclei")
+#: The sets on which the proposal network was fitted, apart from their held-out cases.
+CC0_SETS = ("cardiac_mr", "dermoscopy", "nuclei")
+
+
+def is_held_out(case):
+    """A third of the subjects stay unseen. Slices of one heart share the name before the underscore."""
+    subject = case.split("_")[0] if case.startswith("SC-") else case
+    return zlib.crc32(subject.encode()) % 3 == 0
 
 
 def median_time(call, repeats=5):

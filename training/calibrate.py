@@ -2,8 +2,8 @@
 
 python training/calibrate.py CORPUS FOLDER
 
-FOLDER holds `without-<set>.npz` for each CC0 set: the network fitted with that set left out. Those sets are seen through
-these networks, so that the weights suit images of a kind that the network has never met.
+FOLDER holds `without-<set>.npz` for each CC0 set: the network fitted with that set left out. Those sets are seen
+through these networks, so that the weights suit images of a kind that the network has never met.
 """
 
 import sys
@@ -13,8 +13,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
-from accuracy import CC0_SETS, cases
-from harness import SETS_2D, dice, print_table
+from accuracy import cases
+from harness import CC0_SETS, SETS_2D, dice, print_table
 
 import rimline as rl
 from rimline.scene import as_scene

@@ -185,6 +185,17 @@ class Painter:
             rim = _step((distance + max(1.2, depth * look["rim"])) / max(0.8, depth * look["rim"] * 0.6))
             inside = inside * (1 - look["hollow"] * (1 - rim)) + rim * colour * look["rim_level"]
         alpha = _step(-seen / soft)
+        if look["faint"]:  # known by its edge more than by its level: a wall with gaps, or a bump in slanting light
+            behind = self.canvas[:, window[0], window[1]]
+            inside = behind + look["faint"] * (inside - behind)
+            width = max(1.2, depth * rng.uniform(0.04, 0.2))
+            edge = np.exp(-(((distance + width * 0.7) / width) ** 2))
+            if self.chance(0.6):
+                edge *= _step(field(rng, radius * 0.5, shape=shape) + rng.uniform(0.4, 1.8))
+            else:
+                light, slopes = rng.uniform(0, 7), np.gradient(distance)
+                edge *= np.cos(light) * slopes[0] + np.sin(light) * slopes[1] + rng.uniform(-0.7, 0.7)
+            inside = inside + edge * colour * np.float32(rng.choice([-1, 1]) * rng.uniform(0.8, 1.6))
         if look["gap"]:  # a side with no edge
             rows, cols = np.ogrid[window]
             x, y = polygon[rng.integers(len(polygon))]
@@ -194,9 +205,9 @@ class Painter:
         return mask
 
     def scribbles(self, polygon, radius):
-        """Hair, calipers and burnt-in text."""
+        """Hair, vessels, calipers and burnt-in text."""
         rng = self.rng
-        layer = np.zeros((SIZE, SIZE), np.uint8)
+        layer, thickness = np.zeros((SIZE, SIZE), np.uint8), int(1 + radius * rng.choice([0, 0, 0.08]))
         for _ in range(rng.integers(1, 3) if self.chance(0.5) else 0):
             ends = polygon[(rng.integers(len(polygon)) + np.array([0, len(polygon) // 2])) % len(polygon)]
             for end in ends:
@@ -211,7 +222,7 @@ class Painter:
             else:
                 heading = rng.uniform(0, 7) + np.cumsum(rng.normal(0, 0.15, 14))
                 path = start + np.cumsum(np.column_stack([np.cos(heading), np.sin(heading)]), axis=0) * 10
-                cv2.polylines(layer, [path.astype(np.int32)], False, 255, 1, cv2.LINE_AA)
+                cv2.polylines(layer, [path.astype(np.int32)], False, 255, thickness, cv2.LINE_AA)
         self.paint(WHOLE, layer * np.float32(min(1, radius / 30) / 255), self.colour(rng.uniform(-3, 3)))
 
     def expose(self, radius, noise, plain):

@@ -1,7 +1,7 @@
 """The corpus's CC0 images, varied so that the network learns outlines and not cases."""
 
 import csv
-import zlib
+import sys
 from pathlib import Path
 
 import cv2
@@ -9,17 +9,17 @@ import numpy as np
 from scenes import Scene, quantise
 from shapes import SIZE, field, log_uniform
 
-CC0_SETS = ("cardiac_mr", "dermoscopy", "nuclei")
+sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
+from harness import CC0_SETS, is_held_out
+
 _SIDE = 288
 
 
-def is_held_out(case):
-    """A third of the subjects stay unseen. Slices of one heart share the name before the underscore."""
-    subject = case.split("_")[0] if case.startswith("SC-") else case
-    return zlib.crc32(subject.encode()) % 3 == 0
+def load_sets(corpus, without):
+    return [_load(corpus, name) for name in CC0_SETS if name != without]
 
 
-def load(corpus, name):
+def _load(corpus, name):
     """The image and mask of each case of a set that may be fitted on."""
     folder, cases = Path(corpus) / name, []
     with (folder / "cases.csv").open(newline="") as table:

@@ -34,6 +34,7 @@ def _look(rng, plain):
         "rim": sometimes(0.12, 0.06, 0.35),
         "rim_level": rng.uniform(0.1, 1.0),
         "hollow": rng.choice([0, rng.uniform(0, 1)]),
+        "faint": sometimes(0.07, 0.05, 0.6),
         "gap": sometimes(0.15, 0.2, 0.6),
     }
 
@@ -79,7 +80,8 @@ def _objects(painter, polygons, radius, family, plain):
     """Paint the objects, the main one last, and return the masks of those that can be told apart."""
     rng, chance = painter.rng, painter.chance
     look, colour, masks = _look(rng, plain), painter.colour(1, 0), []
-    look["gap"] *= family != "band"
+    if family == "band" or radius < 12:
+        look["gap"] = look["faint"] = 0.0
     walled = not plain and chance(0.3)
     for polygon in polygons:
         main = polygon is polygons[-1]

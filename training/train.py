@@ -109,7 +109,7 @@ def main():
     cv2.setNumThreads(1)
     torch.manual_seed(options.seed)
     rng = np.random.default_rng(options.seed)
-    sets = [real.load(options.corpus, name) for name in real.CC0_SETS if options.corpus and name != options.without]
+    sets = real.load_sets(options.corpus, options.without) if options.corpus else []
     supply = Supply(rng, sets)
     network = Network().to(memory_format=torch.channels_last)
     if options.resume:
