@@ -137,8 +137,8 @@ def test_boundary_distances_against_all_pairs(masks):
 def test_a_failure_costs_one_case(batch):
     Path("data/empty.png").touch()
     lines = ["gone.png,30 50,", "empty.png,30 50,", "10.png,thirty,", "10.png,300 50,", "10.png,,", ",30 50,"]
-    table("image,click,mask", *lines, "10.png,30 50,gone_mask.png", "14.png,30 50,")
-    assert batch(code=1)["statuses"] == {"error": 7, "ok": 1}
+    table("image,click,mask", *lines, "10.png,30 50,gone_mask.png", f"{'x' * 999},30 50,", "14.png,30 50,NA")
+    assert batch(code=1)["statuses"] == {"error": 8, "ok": 1}
     reasons = ["gone.png", "is empty", "line 4", "outside", "where the object is", "line 7", "gone_mask.png"]
     for row, words in zip(results(), reasons, strict=False):
         assert words in row["reason"]

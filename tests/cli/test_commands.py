@@ -9,6 +9,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 import PIL.Image
+import pydicom
 import pytest
 import tifffile
 
@@ -179,6 +180,18 @@ def test_track_takes_a_slice_or_a_frame_of_four_dimensions(ask):
     in_depth = ask(f"track beat.nii --at {AT},2 --frame 1 --through slices")["areas"]
     assert np.sqrt(np.divide(in_time, np.pi)) == pytest.approx([14, 15, 16, 17], abs=0.3)
     assert np.sqrt(np.divide(in_depth, np.pi)) == pytest.approx([11, 13, 15], abs=0.3)
+
+
+def test_a_dicom_cine_is_tracked_and_its_notes_go_to_standard_error(capsys):
+    cine = Path(pydicom.__file__).parent / "data/test_files/examples_ybr_color.dcm"
+    line = ["track", str(cine), "--box", "110,140,150,180", "--json"]
+    assert run(line) == 0
+    out, err = capsys.readouterr()
+    assert (json.loads(out)["frames"], json.loads(out)["unit"]) == (30, "px")
+    assert "lengths are in pixels" in err
+    assert run([*line, "--spacing", "0.5"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["unit"] == "mm" and "pixels" not in err
 
 
 def test_track_takes_corrections(ask):

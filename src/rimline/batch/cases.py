@@ -47,7 +47,7 @@ class Case:
         """A digest that changes with any input, option or format, and with rimline's version."""
         job = self.job
         settings = job.command, sorted(job.options.items()), self.mask, sorted(self.endings), self.version
-        stamps = [_stamp(file) for path in self.inputs for file in _files_of(path)]
+        stamps = [_stamps(path) for path in self.inputs]
         return hashlib.sha256(ascii((settings, stamps)).encode()).hexdigest()
 
 
@@ -90,7 +90,7 @@ class Cases:
             job = Job(self._command, self._path(row["image"]), self._options | self._own_options(row))
         except ValueError as error:
             return reason(error)
-        mask = self._path(row["mask"]) if row.get("mask") else None
+        mask = self._path(row["mask"]) if _is_filled(row, "mask") else None
         return Case(job, mask, self.folder / self.stems[index], self._endings)
 
     def inputs(self) -> Iterator[Path]:
@@ -100,8 +100,8 @@ class Cases:
         yield from (self._path(row[name]) for row in self._table.rows for name in columns if row[name])
 
     def _own_options(self, row: Row) -> dict[str, Any]:
-        own = {name: self._value(row, name) for name in COLUMNS[self._command] if row.get(name)}
-        if row.get(self._click) and self._command != "fit":
+        own = {name: self._value(row, name) for name in COLUMNS[self._command] if _is_filled(row, name)}
+        if _is_filled(row, self._click) and self._command != "fit":
             own["at"] = _points(row, self._click)
         if "spacing" in own:
             own["unit"] = self._options.get("unit", "mm")
@@ -122,6 +122,11 @@ class Cases:
 
     def _path(self, text: str) -> Path:
         return self._home / text.replace("\\", "/")
+
+
+def _is_filled(row: Row, column: str) -> bool:
+    """R writes NA in an empty cell."""
+    return row.get(column, "") not in ("", "NA")
 
 
 def _points(row: Row, column: str) -> list[tuple[float, ...]]:
@@ -154,15 +159,15 @@ def _distinct(stems: Iterator[str]) -> list[str]:
 def _files_of(path: Path) -> list[Path]:
     if path.is_dir():
         return sorted(file for file in path.rglob("*") if file.is_file())
-    if path.suffix.lower() in _TWO_FILES and path.parent.is_dir():
+    if path.suffix.lower() in _TWO_FILES:
         return sorted(file for file in path.parent.iterdir() if file.name.startswith(f"{path.stem}."))
     return [path]
 
 
-def _stamp(path: Path) -> tuple[Any, ...]:
-    """What changes when a file does. Tools that copy a file with its old date cannot set the time of change."""
+def _stamps(path: Path) -> list[tuple[Any, ...]]:
+    """What changes when an input does. Tools that copy a file with its old date cannot set the time of change."""
     try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return (path,)
-    return path, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        statuses = {file: file.stat() for file in _files_of(path)}
+    except OSError:  # the case will fail, and say why
+        return []
+    return [(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for file, status in statuses.items()]

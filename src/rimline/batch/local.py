@@ -12,6 +12,7 @@ import time
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 from rimline.batch.cases import Case
+from rimline.batch.reasons import quiet_readers
 from rimline.batch.single import Outcome, run_case
 
 # Helpers start if the cases that are left would take the threads this many seconds.
@@ -69,6 +70,7 @@ class Local:
 
 def _serve() -> None:
     """Leave Ctrl-C to the batch's own process, and end with it however it ends."""
+    quiet_readers()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

@@ -46,7 +46,8 @@ def with_spacing(image: Image, options: dict[str, Any], is_final: bool = True) -
     if affine is not None:  # the image keeps its place in the world, so that masks still lie over it
         ratio = length_ratio(image.unit, unit) or 1.0
         affine = np.diag([ratio, ratio, ratio, 1.0]) @ affine
-    return replace(image, spacing=steps, unit=unit, affine=affine, regions=())
+    source = image.source and replace(image.source, notes=tuple(n for n in image.notes if "in pixels" not in n))
+    return replace(image, spacing=steps, unit=unit, affine=affine, source=source, regions=())
 
 
 def on_one_slice(image: Image, options: dict[str, Any]) -> Image:

@@ -45,7 +45,8 @@ def _cluster(address: str) -> Iterator[Pool]:
         from distributed import Client
     except ImportError:
         raise ValueError("a scheduler needs Dask; install it with: pip install 'rimline[dask]'") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what it also raises
+    for name in ("distributed", "distributed.client"):  # they log tracebacks of what they also raise
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,5 +1,7 @@
 """A failure as one line of plain text."""
 
+import warnings
+
 
 def reason(error: BaseException) -> str:
     """What went wrong. Errors that rimline raises for bad input speak for themselves; any other names its type."""
@@ -12,6 +14,11 @@ def reason(error: BaseException) -> str:
     else:
         text = f"{type(error).__name__}: {error}"
     return one_line(text)
+
+
+def quiet_readers() -> None:
+    """For a process of our own: what matters of these libraries' warnings, `read` reports as an error or a note."""
+    warnings.filterwarnings("ignore", module="pydicom|PIL|nibabel|highdicom")
 
 
 def one_line(text: str) -> str:

@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from rimline.batch.reasons import reason
+from rimline.batch.reasons import quiet_readers, reason
 from rimline.cli.messages import say
 
 #: Exit codes: a failure, wrong usage, and Ctrl-C as a shell reports it.
@@ -25,6 +25,7 @@ def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     warnings.showwarning = lambda message, *_: say(f"warning: {message}")
+    quiet_readers()
     code = run(sys.argv[1:])
     gc.freeze()  # the interpreter would search them all again as it exits
     return code

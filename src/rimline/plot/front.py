@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,13 +14,13 @@ from rimline.plot.words import summary
 
 def compose(page: Figure, front: Any, image: Any) -> None:
     if front.ndim == 2:
-        page.set_size_inches(1.5 * panels.PANEL, 1.5 * panels.PANEL + 0.5)
         axes = page.subplots()
         draw(axes, front, image)
+        panels.fit_page(page, axes, 1.5 * panels.PANEL)
         others = (contour for other in front.alternatives for contour in other.contours)
         panels.rings(axes, others, ALTERNATIVE, 1.0, linestyles="dotted", label="alternatives", zorder=1.5)
         panels.hints(axes, front.options)
-        if np.shape(start := front.options.get("start"))[1:] == (2,) and start.dtype != bool:
+        if (start := front.options.get("start")) is not None:
             panels.rings(axes, [start], START, 1.0, linestyles="dashed", label="start")
         panels.legend(page, axes)
     else:

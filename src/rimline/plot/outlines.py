@@ -14,16 +14,13 @@ from rimline.plot.words import counted
 
 # More numbers than this hide the objects.
 _MAX_NUMBERED = 150
-_SIDE = 2 * panels.PANEL
 
 
 def compose(page: Figure, outlines: Any, image: Any) -> None:
-    page.set_size_inches(_SIDE, _SIDE)
     axes = page.subplots()
     draw(axes, outlines, image)
-    left, right, bottom, top = (*axes.get_xlim(), *axes.get_ylim())
-    tallness = abs((bottom - top) / (right - left)) * float(axes.get_aspect()) if outlines else 0
-    page.set_size_inches(_SIDE, _SIDE * np.clip(tallness, 0.3, 1) + 0.5)
+    if outlines:
+        panels.fit_page(page, axes, 2 * panels.PANEL)
     panels.heading(page, outlines[0].grid if outlines else None, f"objects: {counted(one.status for one in outlines)}")
     panels.legend(page, axes)
 

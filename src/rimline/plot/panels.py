@@ -16,7 +16,8 @@ from rimline.plot.planes import Plane, Window, edges_of
 PANEL = 4.2
 #: Pixels that a drawn polygon may stray from its curve.
 TOLERANCE = 0.02
-_MAX_NAME = 60
+# A file's name is cut to this many characters, and a page is at least this share of its width high.
+_MAX_NAME, _FLATTEST = 60, 0.3
 
 
 def show(axes: Axes, plane: Plane, window: Window, levels: np.ndarray | None = None) -> None:
@@ -51,6 +52,13 @@ def panels(page: Figure, columns: int) -> list[Axes]:
     """A row of square panels, with room for a title and a legend."""
     page.set_size_inches(PANEL * columns + 0.4, PANEL + 0.8)
     return list(page.subplots(1, columns, squeeze=False)[0])
+
+
+def fit_page(page: Figure, axes: Axes, width: float) -> None:
+    """Shape a page of one panel like the image in it."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    tallness = (bottom - top) / (right - left) * float(axes.get_aspect())
+    page.set_size_inches(width, width * np.clip(tallness, _FLATTEST, 1) + 0.5)
 
 
 def heading(page: Figure, grid: Any, text: str) -> None:
