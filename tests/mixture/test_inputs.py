@@ -182,3 +182,9 @@ def test_progress_rises_to_one_and_can_cancel(three_classes):
 
     with pytest.raises(InterruptedError):
         classify(three_classes.image, 3, progress=cancel)
+
+
+def test_the_ends_of_float64(disc):
+    found = classify(np.where(disc, 1e308, -1e308))
+    assert np.array_equal(found.labels, disc)
+    assert [model.mean for model in found.models] == pytest.approx([-1e308, 1e308])

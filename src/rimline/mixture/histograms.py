@@ -29,7 +29,10 @@ class Histogram(Record):
 
     def rescaled(self, scale: float, offset: float) -> "Histogram":
         """The histogram of `values * scale + offset`, for a positive `scale`."""
-        return Histogram(edges=self.edges * scale + offset, observed=self.observed / scale, fitted=self.fitted / scale)
+        with np.errstate(over="ignore"):  # only at the very ends of float64, where the largest number must do
+            parts = (self.edges + offset / scale) * scale, self.observed / scale, self.fitted / scale
+        edges, observed, fitted = map(np.nan_to_num, parts)
+        return Histogram(edges=edges, observed=observed, fitted=fitted)
 
 
 def channel_histograms(model: Generalised, samples: np.ndarray) -> tuple[Histogram, ...]:

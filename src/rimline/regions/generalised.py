@@ -116,8 +116,10 @@ class Generalised(Record):
 
     def rescaled(self, scale: np.ndarray, offset: np.ndarray) -> Self:
         """The density of `values * scale + offset`."""
-        mean, std = _plain(np.atleast_1d(self.mean * scale + offset)), _plain(np.atleast_1d(self.std * np.abs(scale)))
-        return replace(self, mean=mean, std=std, matrix=self.matrix / scale)
+        with np.errstate(over="ignore"):  # only at the very ends of float64, where the largest number must do
+            parts = (self.mean + offset / scale) * scale, self.std * np.abs(scale), self.matrix / scale
+        mean, std, matrix = (np.nan_to_num(np.atleast_1d(part)) for part in parts)
+        return replace(self, mean=_plain(mean), std=_plain(std), matrix=matrix)
 
     @cached_property
     def _terms(self) -> tuple[np.ndarray, float]:
