@@ -65,7 +65,7 @@ class Follower:
         self._velocity, self._greatest = np.zeros(2), 0.0
         self._missed, self._confused = 0, False
         self._remember(_sighting(scene, outline))
-        self._anchor = Anchor(self._last) if self._needs_anchor(outline) else None
+        self._anchor = Anchor(self._last) if through == "time" and outline.area_std > _SHARP * outline.area else None
         self._look = Look.of(self._last) if through == "slices" else None
 
     @property
@@ -97,16 +97,11 @@ class Follower:
             self._confused = self._confused if self._missed else present or moved.contrast is None
             self._missed += 1
             return None
-        if self._anchor and match and hold == 1:
-            self._anchor = self._anchor.advanced(match)
-        else:
-            self._anchor = Anchor(seen) if outline and self._needs_anchor(outline) else None
+        if self._anchor and match:
+            self._anchor = self._anchor.advanced(match) if hold == 1 else Anchor(seen)
         self._velocity, self._missed = shift / (self._missed + 1), 0
         self._remember(seen)
         return outline
-
-    def _needs_anchor(self, outline: Outline) -> bool:
-        return self._through == "time" and outline.area_std > _SHARP * outline.area
 
     def _remember(self, seen: Sighting) -> None:
         self._last, self._greatest = seen, max(self._greatest, seen.area)
@@ -175,8 +170,10 @@ def _candidate(expected: Sighting, weighed: Callable[[Candidate, Hints], Candida
         if found is None or (found := weighed(found, hints)) is None:
             return None
         before = told.depth > 0
-        dice = 2 * np.count_nonzero(before & found.mask) / max(np.count_nonzero(before) + found.cells, 1)
-        if dice > _STEADY and not found.overflow:
+        if (
+            2 * np.count_nonzero(before & found.mask) > _STEADY * (np.count_nonzero(before) + found.cells)
+            and not found.overflow
+        ):
             break
         told = Sighting(told.scene, found.view.to_pixels(found.outline))
     return found if found and found.expected_dice > _LEAST_CONFIDENCE else None
@@ -186,4 +183,4 @@ def _continues(expected: Sighting, seen: Sighting) -> bool:
     smaller, larger = sorted((expected, seen), key=lambda sighting: sighting.area)
     own = smaller.cells_in(smaller.view)
     kept = np.count_nonzero(own & larger.cells_in(smaller.view))
-    return seen.area < _MOST_GROWTH * expected.area and kept > _LEAST_KEPT * np.count_nonzero(own)
+    return seen.area < _MOST_GROWTH * expected.area and bool(kept > _LEAST_KEPT * np.count_nonzero(own))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rimline.image import PIXELS, UNNAMED_UNIT, Grid, Image, checked_spacing
+from rimline.image import PIXELS, UNNAMED_UNIT, Axis, Grid, Image, checked_spacing
 from rimline.scene import Scene, as_scene
 
 _READ_WHOLE = 2**22  # values; a lazy frame up to this size is read at once, and of a larger one only windows
@@ -88,5 +88,5 @@ def _as_image(frames: Any, spacing: Any) -> Image:
         raise ValueError("frames differ in shape; crop or pad them to one size") from None
     if data.ndim not in (3, 4) or 0 in data.shape:
         raise ValueError(f"frames has shape {data.shape}; expected (frames, rows, cols), then at most a channel axis")
-    first: Any = "space" if np.iterable(spacing) and len(spacing) == 3 else "time"
-    return Image(data, (first, "space", "space", "channel")[: data.ndim])
+    axes: tuple[Axis, ...] = ("space" if np.size(spacing) == 3 else "time", "space", "space", "channel")
+    return Image(data, axes[: data.ndim])

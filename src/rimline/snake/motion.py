@@ -14,6 +14,7 @@ _MARGIN = 2  # cells of its surroundings that go with it
 _SEARCH = 16  # cells to each side of the expected place
 _SAMPLES = 3  # per cell and axis
 _PULL = 0.3  # correlation that a match loses by lying the whole search away from the expected place
+_CHANCE = 0.3  # the best score that unrelated noise reaches; without a better one the motion goes on as it was
 _LEAST_SHARED = 0.25  # of the picture's cells; with fewer, chance correlations are high
 
 
@@ -33,6 +34,8 @@ def shift_of(source: Scene, corners: np.ndarray, target: Scene, expected: np.nda
     scores = _correlations(np.nan_to_num(picture), np.nan_to_num(area), *(k.astype(np.float32) for k in known))
     offsets = np.arange(-_SEARCH, _SEARCH + 1)
     scores -= _PULL / _SEARCH * np.hypot(offsets[:, None], offsets)
+    if scores.max() < _CHANCE:
+        return expected
     row, col = divmod(int(scores.argmax()), len(scores))
     return jump + cell * (np.array([_peak(scores[:, col], row), _peak(scores[row], col)]) - _SEARCH)
 
