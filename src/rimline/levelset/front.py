@@ -95,13 +95,13 @@ class Front(Result):
 
     @cached_property
     def volume(self) -> float:
-        """The volume from the sub-pixel lengths of all chords along the finest axis.
+        """The volume from the sub-pixel lengths of all chords along the coarsest axis.
 
-        By Cavalieri's principle it has no bias on thick slices, where the mesh cuts corners.
+        Across thick slices the chords use what partly filled voxels say, and they do not cut corners as the mesh does.
         """
         self._require(3, "volume", "area")
-        finest = self.ndim - 1 - int(np.argmin(self.grid.spacing[::-1]))
-        phi = np.moveaxis(self._near_phi(margin=1)[0], finest, -1)
+        coarsest = self.ndim - 1 - int(np.argmax(self.grid.spacing[::-1]))
+        phi = np.moveaxis(self._near_phi(margin=1)[0], coarsest, -1)
         inside = phi < 0
         crossed = np.nonzero(inside[..., 1:] != inside[..., :-1])
         a, b = phi[..., 1:][crossed].astype(float), phi[..., :-1][crossed].astype(float)

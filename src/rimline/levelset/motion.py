@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rimline.levelset.flood import Flood
+from rimline.levelset.flood import PIXELS, Flood
 from rimline.levelset.front import Front
 from rimline.levelset.harvest import drop_specks, encode, find_runs, keep_islands_at
-from rimline.levelset.seeds import Origin, ranges_of
+from rimline.levelset.seeds import Origin
 from rimline.levelset.settings import Settings
 from rimline.levelset.snap import snap
 from rimline.levelset.speed import speed_of
@@ -69,20 +69,20 @@ def move(
 def _move_in(terrain: Terrain, scene: Scene, origin: Origin, settings: Settings, threshold: float) -> Outcome | None:
     """None if the window is too small."""
     shape = scene.grid.shape
-    state = grade_pixels(terrain, threshold, shape)
+    state = grade_pixels(terrain, terrain.steepness(threshold), shape)
     seeds = origin.seeds(terrain, state)
     stuck = origin.start is None and not origin.shrinks and all(state[p] & GRADE for p, _ in seeds.tolist())
     fields: dict[str, Any] = {"threshold": threshold, "sigma": terrain.sigma, "status": "ok"}
     band = _NO_BAND
     if settings.solver != "flood":
         seeds, band = _integrate(terrain, state, seeds, scene, origin, settings, fields)
-        state = grade_pixels(terrain, threshold, shape)
+        state = grade_pixels(terrain, terrain.steepness(threshold), shape)
     flood = Flood(terrain, state, seeds)
     flood.rise(0 if settings.solver == "flood" else -1)
     if flood.fenced:
         return None
     if fields["status"] == "ok":
-        if not len(flood.stopped_at):
+        if not flood.tally[PIXELS] or (origin.shrinks and not len(flood.stopped_at)):
             return nothing("no-object", threshold, terrain.sigma)
         if not origin.shrinks and flood.leaked:
             fields["status"] = "leaked"
@@ -103,7 +103,11 @@ def _move_in(terrain: Terrain, scene: Scene, origin: Origin, settings: Settings,
 
 def _shape(terrain: Terrain, state: np.ndarray, origin: Origin, band: tuple, shape: tuple[int, ...]) -> dict:
     if origin.shrinks and terrain.walls is not None:
-        terrain.inner(state)[terrain.walls] |= SWEPT
+        from scipy.ndimage import binary_dilation, binary_propagation
+
+        # Ignored pixels belong to an object only if it encloses them.
+        outside = binary_dilation(terrain.inner(state) >= SWEPT, border_value=1) & terrain.walls
+        terrain.inner(state)[binary_propagation(outside, mask=terrain.walls)] |= SWEPT
     return encode(terrain, state, not origin.shrinks, *band, shape)
 
 

@@ -10,7 +10,7 @@ from rimline.levelset.flood import Flood
 from rimline.levelset.shapes import zero_curves
 from rimline.levelset.speed import Speed
 from rimline.levelset.states import GRADE, SWEPT, WALL
-from rimline.levelset.terrain import Terrain
+from rimline.levelset.terrain import Terrain, dilated
 from rimline.splines.scanline import row_crossings
 
 # The paper's Δt. It is shortened until no node moves more than a pixel in q steps.
@@ -21,6 +21,8 @@ _STABLE_DIFFUSION = 0.25
 _MAX_BEND = 1.0
 # Half the length of a column, in finest sides: a pixel of travel, and room for the differences.
 _DIST = 3
+# Relinking smooths a curve a little, which would add to its curvature flow. It waits for this travel, in pixels.
+_RELINK = 0.9
 # How far from an edge pixel's centre the front stays, in finest sides.
 _STANDOFF = 0.05
 
@@ -37,12 +39,13 @@ class NarrowBand:
         self.started_inside = self._grid(state) >= SWEPT
         self.walls = self._grid(state) == WALL
         self.edges = (self._grid(state) & GRADE > 0) & ~self.started_inside
+        self.by_wall = dilated(self.walls.copy())
         self.crossed = np.zeros_like(self.walls)
         self.psi = np.where(self.started_inside, -0.5, 0.5)
         self.curves = zero_curves(self.psi)  # step 0
         fastest = max(1.0, -speed.on_edge) * (abs(speed.push) + speed.curvature * _MAX_BEND)
         self.time_step = min(_TIME_STEP, 1 / (q * max(fastest, speed.curvature / _STABLE_DIFFUSION)))
-        self.steps, self.time = 0, 0.0
+        self.steps, self.time, self.travelled = 0, 0.0, 0.0
 
     @property
     def at_rest(self) -> bool:
@@ -66,11 +69,15 @@ class NarrowBand:
         # Steps 1 to 3. The curves come from marching squares, so their nodes leave no gaps.
         psi = self._signed_distance(self.curves)
         moved = [self._move(curve, psi) for curve in self.curves]
+        self.travelled += max(np.abs(new - old).max() for new, old in zip(moved, self.curves, strict=True))
         # Step 7. One distance for all curves drops the stretches that overlap, and its zero level links the rest.
-        self.psi = self._signed_distance(moved)
+        against_wall, self.psi = self.by_wall & (self.psi < 0), self._signed_distance(moved)
+        np.minimum(self.psi, -0.5, out=self.psi, where=against_wall)  # the frame's corners are not the front's
         np.maximum(self.psi, _STANDOFF, out=self.psi, where=self.edges)
         self.psi[self.psi == 0] = _STANDOFF
-        self.curves = zero_curves(self.psi)
+        self.curves = moved
+        if self.travelled > _RELINK:
+            self.curves, self.travelled = zero_curves(self.psi), 0.0
         self.steps += 1
         self.time += self.q * self.time_step
         reached = ((self.psi < 0) != self.started_inside) & ~self.crossed

@@ -15,20 +15,24 @@ from rimline.scene import Scene
 #: The sigmas tried, in finest sides, by rank.
 SIGMAS = {2: (0.7, 1.0, 1.5, 2.2, 3.2, 5.0, 8.0), 3: (0.7, 1.0, 1.5, 2.2, 3.2, 5.0)}
 #: The score is the sum of a front's features times these.
-WEIGHTS = dict(
-    log_contrast=1.88,
-    jump15=3.31,
-    rs=1.02,
-    beyond_mean=14.49,
-    depr=-8.98,
-    lshare=-3.11,
-    r=3.81,
-    Tn=2.93,
-    beyond_seed=13.79,
-    dep=4.37,
-)
-# Blobs of pure noise have edges less steep than this many times the lower quartile of the gradient.
-_SIGNIFICANT = 4.0
+WEIGHTS = {
+    "contrast": 1.6,
+    "last before a leak": 3.3,
+    "edges bound the mean": 15.0,
+    "edges bound the seed": 13.0,
+    "threshold over noise": 3.4,
+    "depth in sigmas": 4.4,
+    "depth in radii": -8.7,
+    "radius in sigmas": 0.9,
+    "radius": 4.1,
+    "share of the window": -3.0,
+    "share on the frame": -10.0,
+}
+# Blobs of pure noise have edges less steep than this many times the lower quartile of the gradient, by rank.
+_SIGNIFICANT = {2: 5.0, 3: 4.0}
+# Noise alone can hold a front at thresholds up to this many times that quartile. If the front's mean slope is
+# then many times its threshold, it only leans on the edges of other things.
+_NOISE_HOLDS, _PATCH_SLOPE = 3.5, 5.0
 # A front is beyond doubt, and ends the search, if its edges are this steep, this even in contrast and this alike.
 _CLEAR_SLOPE, _CLEAR_SPREAD, _CLEAR_AGREEMENT = 12.0, 0.2, 0.97
 # A runner-up scores at most this much below the leader.
@@ -43,45 +47,24 @@ class Candidate(NamedTuple):
     clear: bool
 
 
-def features(ladder: Ladder, terrain: Terrain, origin: Origin, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+def features(ladder: Ladder, terrain: Terrain, origin: Origin) -> dict[str, np.ndarray]:
     """What the score is made of. None depends on the scale or the offset of the intensities."""
     rungs, sigma = ladder.rungs, max(terrain.sigma / terrain.unit, SIGMAS[2][0])
-    radius, next_radius = (
-        _radius(pixels, rungs.depth, terrain, origin) for pixels in (rungs.pixels, rungs.next_pixels)
-    )
-    jump = np.abs(np.log(next_radius / radius))
-    thresholds = ladder.thresholds
-    r0 = _radius(rungs.pixels, 0, terrain, origin)
-    surf = (5.66 * r0 if terrain.ndim == 2 else 10.4 * r0**2) + 4
-    return dict(
-        log_contrast=rungs.log_contrast,
-        agreement=rungs.agreement,
-        jump=jump,
-        jump6=np.minimum(jump, 0.6),
-        jump15=np.minimum(jump, 1.5),
-        beyond_mean=np.clip(rungs.beyond_mean, 0, 0.5),
-        beyond_seed=rungs.beyond_seed,
-        cspread=rungs.contrast_spread,
-        dspread=rungs.depth_spread,
-        depr=rungs.depth / radius,
-        dep=np.log((rungs.depth + 0.5) / sigma),
-        width=np.log(rungs.contrast / rungs.slope / sigma),
-        slopeT=np.log(np.maximum(rungs.slope / thresholds, 0.5)),
-        snr=np.log(np.clip(rungs.slope / ladder.noise, 1, 10)),
-        Tn=np.log(np.clip(thresholds / ladder.noise, 0.5, 8)),
-        rs=np.minimum(radius / sigma, 6),
-        rsig=np.log(radius / sigma) ** 2,
-        r=np.log(radius),
-        small=1 / radius,
-        lshare=np.log(rungs.pixels / math.prod(terrain.shape) + 0.01),
-        wall=rungs.wall_share,
-        rough=np.log(rungs.boundary / surf),
-        sig=np.log(sigma) + 0 * jump,
-        sig2=np.log(sigma) ** 2 + 0 * jump,
-        lcon=np.log(rungs.contrast / ladder.base + 10),
-        lslope=np.log(rungs.slope / ladder.base + 1),
-        gate=rungs.slope / ladder.noise,
-    )
+    radius = _radius(rungs.pixels, rungs.depth, terrain, origin)
+    jump = np.abs(np.log(_radius(rungs.next_pixels, rungs.depth, terrain, origin) / radius))
+    return {
+        "contrast": rungs.log_contrast,
+        "last before a leak": np.minimum(jump, 1.5),
+        "edges bound the mean": np.minimum(np.maximum(rungs.beyond_mean, 0), 0.5),
+        "edges bound the seed": rungs.beyond_seed,
+        "threshold over noise": np.log(np.minimum(np.maximum(rungs.threshold / ladder.noise, 0.5), 8)),
+        "depth in sigmas": np.log((rungs.depth + 0.5) / sigma),
+        "depth in radii": rungs.depth / radius,
+        "radius in sigmas": np.minimum(radius / sigma, 6),
+        "radius": np.log(radius),
+        "share of the window": np.log(rungs.pixels / math.prod(terrain.shape) + 0.01),
+        "share on the frame": rungs.wall_share,
+    }
 
 
 def _radius(pixels: np.ndarray, depth: np.ndarray, terrain: Terrain, origin: Origin) -> np.ndarray:
@@ -107,7 +90,7 @@ def search(
             del terrain  # a volume's worth of memory
             terrain = smooth(scene, window, step)
             ladder = climb(terrain, origin, shape, threshold)
-            found += _candidates(ladder, terrain, origin, shape, threshold)
+            found += _candidates(ladder, terrain, origin, threshold)
             fenced |= ladder.fenced
             if found and max(found).clear:
                 break
@@ -118,22 +101,26 @@ def search(
     return [(pick.threshold, pick.sigma) for pick in picks], at_hand
 
 
-def _candidates(
-    ladder: Ladder, terrain: Terrain, origin: Origin, shape: tuple[int, ...], threshold: float | None
-) -> list[Candidate]:
+def is_object(ladder: Ladder, ndim: int) -> np.ndarray:
+    """False for a blob of noise, and for a patch of background that has real edges in places and noise elsewhere."""
     rungs = ladder.rungs
-    steepness = rungs.slope / ladder.noise
-    kept = np.flatnonzero(steepness >= (0 if threshold else _SIGNIFICANT))
+    patch = (rungs.threshold < _NOISE_HOLDS * ladder.noise) & (rungs.slope > _PATCH_SLOPE * rungs.threshold)
+    return (rungs.steepness >= _SIGNIFICANT[ndim]) & ~patch
+
+
+def _candidates(ladder: Ladder, terrain: Terrain, origin: Origin, threshold: float | None) -> list[Candidate]:
+    rungs = ladder.rungs
+    kept = np.flatnonzero(is_object(ladder, terrain.ndim) | (threshold is not None))
     if not len(kept):
         return []
-    named = features(ladder, terrain, origin, shape)
-    scores = np.array(list(WEIGHTS.values())) @ np.array([named[name] for name in WEIGHTS])
+    named = features(ladder, terrain, origin)
+    scores = np.array([WEIGHTS[name] for name in named]) @ np.array(list(named.values()))
     sizes = _radius(rungs.pixels, rungs.depth, terrain, origin) ** terrain.ndim
-    clear = (steepness > _CLEAR_SLOPE) & (rungs.contrast_spread < _CLEAR_SPREAD) & (rungs.agreement > _CLEAR_AGREEMENT)
-    thresholds = ladder.thresholds * (terrain.scale / terrain.unit)
-    columns = (column[kept].tolist() for column in (scores, thresholds, sizes, clear))
+    clear = rungs.slope > _CLEAR_SLOPE * ladder.noise
+    clear &= (rungs.contrast_spread < _CLEAR_SPREAD) & (rungs.agreement > _CLEAR_AGREEMENT)
+    columns = (column[kept].tolist() for column in (scores, rungs.threshold, sizes, clear))
     return [
-        Candidate(score, threshold or own, terrain.sigma, size, sure)
+        Candidate(score, threshold or own * terrain.scale / terrain.unit, terrain.sigma, size, sure)
         for score, own, size, sure in zip(*columns, strict=True)
     ]
 

@@ -14,6 +14,8 @@ from rimline.levelset.terrain import Terrain, Triple, squared_gradient
 _EDGE_END = 0.1
 # An edge is followed for at most this many sigmas and pixels, enough for the ramp of Fig. 1 at 45°.
 _REACH_SIGMAS, _REACH_PIXELS = 5.0, 8.0
+# The nearest axis sees at least 1/√3 of a gradient. More than this is noise, or a line along the edge.
+_MAX_SLANT = 2.0
 # Enough curvatures for their mean to be good to a few per cent.
 _BEND_SAMPLES = 256
 # The columns of an edge's description; the unit direction of its change of colour follows them.
@@ -103,7 +105,9 @@ def describe_edges(
             behind, ahead = state[np.uint64(p - s)] >= SWEPT, state[np.uint64(p + s)] >= SWEPT
             if (behind | ahead) & (rise > steepest):
                 step, side, steepest = s if behind else -s, sides[axis], rise
-        if steepest == 0 or state[np.uint64(p)] & GRADE == 0:  # no edge here: the front stays
+        if (
+            steepest == 0 or (state[np.uint64(p)] | state[np.uint64(p + step)]) & GRADE == 0
+        ):  # no edge here: the front stays
             for column in range(edges.shape[1]):
                 edges[i, column] = 0
             continue
@@ -140,7 +144,7 @@ def describe_edges(
         depth = 0
         while depth < last and profile[np.uint64(middle + depth)] < level:
             depth += 1
-        slant = 2 * math.sqrt(squared_gradient(values, strides, sides, p)) / steepest
+        slant = min(2 * math.sqrt(squared_gradient(values, strides, sides, p)) / steepest, _MAX_SLANT)
         edges[i, LEVEL], edges[i, SLOPE], edges[i, DEPTH] = level, peak * slant, depth
         edges[i, CONTRAST] = profile[middle + last] - profile[middle + first]
     return clear

@@ -33,6 +33,6 @@ def speed_of(stop: str, terrain: Terrain, threshold: float, curvature: float, ga
         least, most = terrain.inner(steepness).min(), terrain.inner(steepness).max()
         return Speed(curvature, np.clip((most - steepness) / (most - least), 0, 1) if most > least else steepness + 1)
     with np.errstate(over="ignore"):
-        stopping = 1 / (1 + (steepness * np.float64(terrain.scale / terrain.unit / threshold)) ** 2)
+        stopping = 1 / (1 + (steepness / terrain.steepness(threshold)) ** 2)
     # Equation 2.4, divided by its ν = 1 / ε.
-    return Speed(curvature, stopping.astype(np.float32), doublet=curvature if stop == "geodesic" else 0.0)
+    return Speed(curvature, stopping, doublet=curvature if stop == "geodesic" else 0.0)

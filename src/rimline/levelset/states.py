@@ -24,8 +24,6 @@ FENCE = LISTED | 62
 # Eight states are tested at once, as the bytes of a word.
 ONES = np.uint64(0x0101010101010101)
 HIGH_BITS = np.uint64(0x8080808080808080)
-# The largest factor that turns a gradient into a multiple of the threshold; it keeps 0 × gain finite in float32.
-_MAX_GAIN = 1e30
 
 
 def grade_threshold(grade: int) -> float:
@@ -34,10 +32,9 @@ def grade_threshold(grade: int) -> float:
 
 
 def grade_pixels(terrain: Terrain, base: float, image_shape: tuple[int, ...]) -> np.ndarray:
-    """The states of a terrain before any front moves; `base` is a gradient in intensity per unit length."""
+    """The states of a terrain before any front moves; `base` is a gradient in its own units."""
     state = np.empty((terrain.values.shape[1] + 15) // 8 * 8, np.uint8)
-    gain = min(terrain.scale / base / terrain.unit / 2, _MAX_GAIN)
-    _grade(terrain.values, terrain.shape, terrain.strides, terrain.sides, gain, state)
+    _grade(terrain.values, terrain.shape, terrain.strides, terrain.sides, 0.5 / base, state)
     for axis, (part, n) in enumerate(zip(terrain.window, image_shape, strict=True)):
         if part.start > 0 or part.stop < n:
             lines = terrain.inner(state).swapaxes(0, axis)

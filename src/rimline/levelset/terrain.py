@@ -17,10 +17,10 @@ Triple = tuple[int, int, int]
 _TRUNCATE = 3.0
 # Even with no smoothing a neighbour has this weight, so that an ignored pixel can borrow its value.
 _LEAST_WEIGHT = 1e-6
-# An ignored pixel is bridged if known pixels make up this share of its neighbourhood, and is a wall if not.
-_BRIDGED = 0.5
 # Sums of squares in this range leave float32 room for squared gradients; other images are rescaled first.
 _SAFE_ENERGY = (1e-16, 1e24)
+# No gradient of such values comes near this, or near its reciprocal.
+_EXTREME = 1e30
 # Pixels filtered at a time, so that the work stays in the first-level cache.
 CHUNK = 2048
 # Pixels converted at a time on the careful path, which bounds its temporaries.
@@ -55,6 +55,10 @@ class Terrain(NamedTuple):
         steps = [stride * flat.itemsize for stride in self.strides[-self.ndim :]]
         return np.ndarray(self.shape[-self.ndim :], flat.dtype, flat.data, sum(steps), steps)
 
+    def steepness(self, threshold: float) -> float:
+        """A threshold in intensity per unit length as `values` per finest side, kept within reach of float32."""
+        return min(max(threshold / self.scale * self.unit, 1 / _EXTREME), _EXTREME)
+
     def index(self, pixel: list[int]) -> int:
         """The flat index of a pixel of the image."""
         return sum(
@@ -87,9 +91,19 @@ def smooth(scene: Scene, window: Window, sigma: float) -> Terrain:
     terrain = Terrain(values, shape, strides, sides, min(scene.grid.spacing), scale, sigma, window, None)
     if known is None or ignored is None:
         return terrain
-    values /= np.maximum(known, _LEAST_WEIGHT**3, out=known)
-    ignored &= terrain.inner(known[0]) < _BRIDGED
-    return terrain._replace(walls=ignored if ignored.any() else None)
+    values /= np.maximum(known, _LEAST_WEIGHT**4, out=known)
+    del known
+    walls = dilated(~dilated(~ignored))  # dead pixels and lines are bridged; areas three pixels thick are not
+    return terrain._replace(walls=walls if walls.any() else None)
+
+
+def dilated(mask: np.ndarray) -> np.ndarray:
+    """`mask`, grown in place by a pixel along each axis in turn."""
+    for axis in range(mask.ndim):
+        lines = mask.swapaxes(0, axis)
+        lines[1:] |= lines[:-1].copy()
+        lines[:-1] |= lines[1:].copy()
+    return mask
 
 
 @functools.lru_cache(maxsize=64)

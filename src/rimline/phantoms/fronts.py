@@ -10,6 +10,8 @@ Shape = Callable[..., np.ndarray]
 
 #: Noise that puts a level of 255 at 12.7 dB, as in Fig. 5.
 NOISE_12_7_DB = 59.1
+#: A voxel of a clinical scan with thick slices, in mm.
+THICK_SLICES = (5.0, 0.7, 0.7)
 # Shapes sit off the centre and off the grid, so that no symmetry hides an error.
 _CENTRE = (0.487, 0.523, 0.507)
 
@@ -99,6 +101,22 @@ def ventricles(size: int = 128, noise: float = 6.0, seed: int = 0) -> FrontPhant
         return np.minimum(left(*axes), np.maximum(right(*axes), -bite(*axes)))
 
     return draw(shape, (size, size), clicks, 100.0, noise, seed)
+
+
+def thick_slice_ball(radius: float = 15.0, offset: float = 0.3, noise: float = 3.0, seed: int = 0) -> FrontPhantom:
+    """A ball of 100 on 0 in `THICK_SLICES`, its centre `offset` slices off the grid. Its `distance` is in mm."""
+    size = tuple(int(2 * (radius + 12) / side) + 1 for side in THICK_SLICES)
+    centre = np.array(size) // 2 + np.array([offset, 0.2, -0.4])
+    in_mm = ball(centre * THICK_SLICES, radius)
+
+    def shape(*axes: np.ndarray) -> np.ndarray:
+        return in_mm(*(x * side for x, side in zip(axes, THICK_SLICES, strict=True)))
+
+    z, y, x = np.ogrid[: size[0], : size[1], : size[2]]
+    through_slice = (np.arange(21) - 10) / 21
+    image = np.mean([100 * np.clip(0.5 - shape(z + dz, y, x) / THICK_SLICES[1], 0, 1) for dz in through_slice], axis=0)
+    image += noise * np.random.default_rng(seed).standard_normal(size)
+    return FrontPhantom(image.astype(np.float32), shape(z, y, x) < 0, [tuple(n // 2 for n in size)], shape)
 
 
 def _centre(size: int, ndim: int) -> np.ndarray:
