@@ -7,6 +7,7 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import cKDTree
 
 from rimline import Image, Outline, Spline, outline_many
 from rimline.image import Grid
@@ -88,6 +89,24 @@ def test_clicks_on_nothing_leave_the_objects_alone():
     *objects, blank, missing = outline_many(field.image, [*field.clicks, (115, 110), (150, 10)])
     assert min(scores(objects, field)) > 0.97
     assert (blank.curve, missing.curve, missing.status) == (None, None, "no-data")
+
+
+def test_a_nucleus_and_the_cell_around_it():
+    cell, nucleus = field_of([Blob((80, 80), 55)], (160, 160), 0.05), field_of([Blob((80, 65), 15)], (160, 160), 0)
+    inner, outer = found = outline_many(cell.image + 0.4 * nucleus.image, [(80, 65), (80, 110)])
+    assert dice(inner.mask, nucleus.labels > 0) > 0.95
+    assert dice(outer.mask, cell.labels > nucleus.labels) > 0.95
+    assert_apart(found)
+
+
+def test_cells_that_show_only_their_membranes():
+    rng = np.random.default_rng(0)
+    centres = np.argwhere(np.ones((6, 6))) * 32.0 + rng.uniform(10, 22, (36, 2))
+    distances, owners = cKDTree(centres).query(np.indices((192, 192)).transpose(1, 2, 0), 2)
+    image = np.exp(-(np.diff(distances)[..., 0] ** 2) / 8) + rng.normal(0, 0.1, (192, 192))
+    (inner,) = np.nonzero((np.abs(centres - 96) < 64).all(axis=1))
+    found = outline_many(image, centres[inner])
+    assert np.mean([dice(each.mask, owners[..., 0] == i) for i, each in zip(inner, found, strict=True)]) > 0.85
 
 
 def test_published_method_keeps_one_of_two_like_answers():

@@ -18,11 +18,14 @@ Pair = tuple[int, int]
 # parts with a Dice above 0.5.
 _SAME = 0.42
 _FORCED = 0.6  # logits of quality that parts lose against their whole, where no edge runs between them
+_DOUBTFUL = 0.5  # expected Dice
 _SAME_PLACE = 2.5  # pixels; no two objects can be told apart from clicks this close
 _NEAR = 2.0  # pixels from its object at which a click still names it
 # Shares of the smaller of two candidates that the other covers.
 _INVADED = 0.3  # more is worth another look
 _NESTED = 0.8  # more is one object within another
+_SHORE = 1.5  # cells within which two outlines are one
+_COASTAL = 0.1  # the share of its outline that an island may have in common with what lies around it
 _NECK = 0.95  # a neck's depth over that of the shallower lobe
 _SURENESS = 4.0  # the factor on the log-odds by which a cell is lost to a rival, beyond the first
 _CUT_SLOPE = 4.0  # log-odds per cell across a neck: pixels cannot move the cut by more than two cells
@@ -42,8 +45,10 @@ def settled(crowd: Crowd, alone: dict[int, Candidate], steps: Steps) -> tuple[di
     # A click on nothing may have strayed to the object of another.
     found = {i: c for i, c in alone.items() if not rivals[i] or _depth(c, clicks[i]) > -_NEAR}
     for (i, j), share in _shares(found).items():
-        if share > _INVADED:
-            small, large = sorted((i, j), key=lambda k: found[k].area)
+        small, large = sorted((i, j), key=lambda k: found[k].area)
+        if share > _NESTED and _is_island(found[small], found[large]):
+            rivals[large].discard(small)  # asked to avoid it, the network would give up much of what lies around it
+        elif share > _INVADED:
             rivals[large].add(small)
     duplicates: set[int] = set()
 
@@ -63,10 +68,25 @@ def settled(crowd: Crowd, alone: dict[int, Candidate], steps: Steps) -> tuple[di
         for i in steps(i for i in wanted if wanted[i] != avoided.get(i, [])):
             found[i] = crowd.part_of(alone[i], i, wanted[i]) if wanted[i] else alone[i]
         avoided, shares = wanted, _shares(found)
+        if strays := {i for pair, share in shares.items() if share > _INVADED for i in _strays(pair, found)}:
+            found = {i: candidate for i, candidate in found.items() if i not in strays}
+            continue
         joined = [pair for pair in shares if _undivided(*(found[i] for i in pair), *(alone[i] for i in pair))]
         necks = {(i, j): _neck(max(alone[i], alone[j], key=lambda c: c.area), clicks[i], clicks[j]) for i, j in joined}
         if not drop(pair for pair in joined if necks[pair] is None):
             return _divided(found, clicks, shares, necks), duplicates
+
+
+def _strays(pair: Pair, found: dict[int, Candidate]) -> list[int]:
+    """Of two that overlap, one that is more likely wrong than right while the other is not: a click on nothing."""
+    doubtful = [i for i in pair if found[i].expected_dice < _DOUBTFUL]
+    return doubtful if len(doubtful) == 1 else []
+
+
+def _is_island(inner: Candidate, outer: Candidate) -> bool:
+    """Whether a candidate within another has a boundary of its own, unlike a part of a clump."""
+    distances = nearest(outer.view.to_cells(inner.view.to_pixels(inner.outline)), outer.outline)[1]
+    return inner.overlap(outer) < _SAME and bool(np.mean(distances < _SHORE**2) < _COASTAL)
 
 
 def _undivided(first: Candidate, second: Candidate, first_alone: Candidate, second_alone: Candidate) -> bool:

@@ -9,13 +9,13 @@ from rimline.scene import Scene
 from rimline.snake.candidates import Candidate, aspect_of, close_up, ladder, propose
 from rimline.snake.hints import Hints
 from rimline.snake.ranking import ranked_candidates
+from rimline.snake.single import LEAST_CONFIDENCE
 from rimline.snake.views import View
 
 #: Wraps a loop, to report its progress.
 Steps = Callable[[Iterable[int]], Iterator[int]]
 
 _PILOTS = 7  # clicks that search all scales, so that their median stands even if three are odd
-_LEAST_CONFIDENCE = 0.25  # expected Dice below which a click has found nothing, as for a lone click
 _GLANCE = 1.9  # the first view's side over the typical object's
 _SIZES = (0.22, 0.96)  # shares of that view's side between which an object is seen well enough to go on from there
 _CLOSE = 0.36  # and above which the view is as good as a close-up
@@ -72,7 +72,7 @@ class Crowd:
 
     def _at_any_scale(self, index: int) -> Candidate | None:
         ranked = ranked_candidates(self.scene, Hints(self.clicks[[index]]))
-        if not ranked or (best := ranked[0][0]).expected_dice < _LEAST_CONFIDENCE:
+        if not ranked or (best := ranked[0][0]).expected_dice < LEAST_CONFIDENCE:
             return None
         return self.part_of(best, index, []) if len(self.held(index, best)) >= _CLUMP else best
 

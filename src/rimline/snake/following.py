@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -124,7 +125,8 @@ class Follower:
         else:
             candidate = _candidate(expected, lambda found, hints: self._weighed(found, hints, expected, shift, hold))
             contour = tuned_contour(scene, candidate, self._model) if candidate else None
-        return as_outline(scene, start, contour, self._options) if contour else None
+        # Whether the object is there is judged against the earlier frames, not by this one's contrast alone.
+        return as_outline(scene, start, replace(contour, saving=math.inf), self._options) if contour else None
 
     def _weighed(
         self, found: Candidate, hints: Hints, expected: Sighting, shift: np.ndarray, hold: float

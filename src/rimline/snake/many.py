@@ -1,6 +1,8 @@
 """`outline_many`: from one click in each of many objects to outlines that never overlap."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,10 @@ from rimline.snake.refinement import tuned_contour
 from rimline.snake.result import Outline
 from rimline.snake.single import METHODS, as_outline, find_outline
 from rimline.snake.walls import as_duplicate, repeats, separated
+
+# Expected Dice. If the median object's is convincing, one that falls short of it by little needs no contrast.
+_CONVINCING = 0.85
+_AS_USUAL = 0.12
 
 
 def outline_many(
@@ -67,7 +73,9 @@ def outline_many(
     else:
         crowd = Crowd(scene, clicks)
         candidates, duplicates = settled(crowd, crowd.candidates(report.until(0.4)), report.until(0.45))
-        found = [_refined(scene, hints[i], candidates.get(i), model) for i in report.until(0.9)(range(len(clicks)))]
+        usual = float(np.median([candidate.expected_dice for candidate in candidates.values()] or [1]))
+        steps = report.until(0.9)(range(len(clicks)))
+        found = [_refined(scene, hints[i], candidates.get(i), model, usual) for i in steps]
     found = separated([as_duplicate(o) if i in duplicates else o for i, o in enumerate(found)], report.until(1.0))
     report.reach(1.0)
     return [
@@ -76,8 +84,10 @@ def outline_many(
     ]
 
 
-def _refined(scene: Scene, click: Hints, candidate: Candidate | None, model: str) -> Outline:
+def _refined(scene: Scene, click: Hints, candidate: Candidate | None, model: str, usual: float) -> Outline:
     contour = tuned_contour(scene, candidate, model) if candidate else None
+    if contour and candidate and usual > _CONVINCING and candidate.expected_dice > usual - _AS_USUAL:
+        contour = replace(contour, saving=math.inf)  # like the others, it is an object even if it is only a rim
     return as_outline(scene, click, contour, click.as_options() | {"model": model, "method": "auto"})
 
 

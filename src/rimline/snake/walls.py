@@ -23,6 +23,7 @@ _STRAY = 0.5  # the furthest that a smooth curve may lie from the shape that it 
 _STEP = 0.75  # between the points that give way
 _SHORTEST_SPAN = 1.0
 _GROWTH = 1.4
+_REMNANT = 0.1  # a curve that keeps less of its area than this had found only its neighbours
 _REPEAT = 0.8  # Dice above which two outlines are of one object
 
 
@@ -103,10 +104,11 @@ def _kept_clear(outline: Outline, shape: Any, others: np.ndarray) -> Outline:
 
     assert outline.curve is not None
     click = Hints(np.array(outline.options["at"]))
-    taken = shapely.union_all(others)
-    room = _one_piece(shape.difference(taken.buffer(_WALL, quad_segs=2)), shapely.Point(click.at[0]))
-    if room is None:
-        return as_duplicate(outline)
+    taken, point = shapely.union_all(others), shapely.Point(click.at[0])
+    room = _one_piece(shape.difference(taken.buffer(_WALL, quad_segs=2)), point)
+    if room is None or room.area < _REMNANT * outline.curve.area:
+        nothing = as_duplicate(outline)
+        return nothing if shapely.dwithin(taken, point, _STRAY) else replace(nothing, status="no-object")
     curve = _rounded(room, taken, len(outline.curve.control_points), outline.grid.shape)
     count = len(outline.deviations)
     facing, moved = nearest(curve.sample(count), outline.curve.sample(count))
