@@ -4,6 +4,8 @@ A small case spends half its time in Python between short kernels, where threads
 limit, but needs half a second to load.
 """
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -71,6 +73,7 @@ class Local:
 def _serve() -> None:
     """Leave Ctrl-C to the batch's own process, and end with it however it ends."""
     quiet_readers()
+    atexit.register(gc.freeze)  # the batch would wait for a last search for cycles among all that was loaded
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

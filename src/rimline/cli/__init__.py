@@ -14,14 +14,15 @@ from rimline.cli.messages import say
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 #: Set this in the environment to get the traceback of a failure.
 DEBUG = "RIMLINE_DEBUG"
-# Loading Numba makes half a million objects that live until the end; searching them for cycles is wasted time.
+# Loading Numba makes a great many objects that live until the end; searching them for cycles is wasted time.
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main() -> int:
     """Run the command as the whole of this process."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only compete with a batch's, on small matrices
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if sys.argv[1:2] != ["batch"]:  # which must free each case's arrays soon
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     warnings.showwarning = lambda message, *_: say(f"warning: {message}")

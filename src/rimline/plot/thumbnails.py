@@ -15,7 +15,9 @@ from rimline.plot.planes import Plane, Window, edges_of, frame_plane, fullest, r
 #: The colours of the result's boundary and of the reference's.
 FOUND, REFERENCE = CURVE, START
 # Pixels along a side, JPEG quality and polygon tolerance: ten thousand thumbnails still make a page that opens.
-_SIDE, _QUALITY, _TOLERANCE = 240, 80, 0.1
+_STORED, _QUALITY, _TOLERANCE = 160, 70, 0.1
+# Up to twice as many pixels are read, since averaging them calms noise, which JPEG stores badly.
+_SIDE = 2 * _STORED
 _MAX_POINTS = 500
 
 
@@ -86,7 +88,8 @@ def _svg(plane: Plane, window: Window, shades: np.ndarray | None, marks: str, re
         marks = _path(rings_of(plane.cut(reference, window), window), REFERENCE) + marks
     if shades is not None:
         content = io.BytesIO()
-        Image.fromarray(shades).save(content, "jpeg", quality=_QUALITY)
+        size = min(shades.shape[1], _STORED), min(shades.shape[0], _STORED)
+        Image.fromarray(shades).resize(size, Image.Resampling.BILINEAR).save(content, "jpeg", quality=_QUALITY)
         place = f'x="{left}" y="{top}" width="{right - left}" height="{bottom - top}" preserveAspectRatio="none"'
         marks = f'<image {place} href="data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"/>{marks}'
     stretch = plane.spacing[0] / plane.spacing[1]
@@ -96,6 +99,15 @@ def _svg(plane: Plane, window: Window, shades: np.ndarray | None, marks: str, re
 
 def _path(polygons: Iterable[np.ndarray], colour: str, width: float = 1.5) -> str:
     """Closed polygons of (row, col); one of a single point is a dot."""
-    moves = "".join(("M" + "%.1f %.1f " * len(ring) + "Z") % tuple(ring[:, ::-1].ravel().tolist()) for ring in polygons)
+    moves = "".join(map(_moves, polygons))
     style = 'fill="none" stroke-linecap="round" stroke-linejoin="round" vector-effect="non-scaling-stroke"'
-    return f'<path d="{moves}" stroke="{colour}" stroke-width="{width}" {style}/>'
+    return f'<path d="{moves}" stroke="{colour}" stroke-width="{width}" transform="scale(.1)" {style}/>'
+
+
+def _moves(ring: np.ndarray) -> str:
+    """A polygon in few characters: whole tenths of a pixel, each step from the last point, and equal steps as one."""
+    points = np.rint(10 * ring[:, ::-1]).astype(int)
+    if len(points) > 2:
+        points = points[np.concatenate([[True], np.diff(points, 2, axis=0).any(axis=1), [True]])]
+    steps = " ".join(map(str, np.diff(points, axis=0).ravel().tolist())).replace(" -", "-")
+    return f"M{points[0, 0]} {points[0, 1]}l{steps or '0 0'}Z"
