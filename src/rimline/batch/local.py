@@ -1,7 +1,7 @@
 """Run cases on this machine: on threads, which start at once, and in helper processes if a batch proves long.
 
 A small case spends half its time in Python between short kernels, where threads take turns. A process has no such
-limit, but needs half a second to load.
+limit, but must load the libraries again.
 """
 
 import atexit
@@ -17,8 +17,8 @@ from rimline.batch.cases import Case
 from rimline.batch.reasons import quiet_readers
 from rimline.batch.single import Outcome, run_case
 
-# Helpers start if the cases that are left would take the threads this many seconds.
-_WORTH_HELPERS = 1.0
+# Helpers start if the cases that are left need this many seconds of processor time: over twice what loading one costs.
+_WORTH_HELPERS = 2.0
 #: Cases held for each worker: one that runs, and enough behind it that the worker never waits.
 AHEAD = 3
 # Windows waits on no more processes than this.
@@ -60,10 +60,10 @@ class Local:
         self._handed += 1
         timed = self._handed - (AHEAD + 1) * self._count
         if timed <= 0:
-            self._loaded_at = time.monotonic()
+            self._loaded_at = time.process_time()
         if timed < self._count or left < self._count or not self._may_have_helpers:
             return False
-        return left * (time.monotonic() - self._loaded_at) / timed > _WORTH_HELPERS
+        return left * (time.process_time() - self._loaded_at) / timed > _WORTH_HELPERS
 
     def _start_helpers(self) -> ProcessPoolExecutor:
         # A fork would copy the locks that our threads hold.
