@@ -131,6 +131,10 @@ def test_progress_rises_to_one_and_cancels(crowd):
         outline_many(field.image, field.clicks, progress=lambda _: 1 / 0)
 
 
+def test_a_notebook_shows_the_list_as_a_picture(crowd):
+    assert "<img" in crowd[1]._repr_html_()
+
+
 def test_no_points_and_bad_points():
     assert outline_many(np.zeros((9, 9)), []) == []
     with pytest.raises(ValueError, match=r"points=\(4, 12\) lies outside"):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,13 @@ from rimline.snake.walls import as_duplicate, repeats, separated
 # Expected Dice. If the median object's is convincing, one that falls short of it by little needs no contrast.
 _CONVINCING = 0.85
 _AS_USUAL = 0.12
+
+
+class Outlines(list[Outline]):
+    """A list that a notebook shows as one picture, in the way of `Result`."""
+
+    def _repr_html_(self) -> str | None:
+        return str(import_module("rimline.plot").as_html(self)) if self else None
 
 
 def outline_many(
@@ -78,10 +86,10 @@ def outline_many(
         found = [_refined(scene, hints[i], candidates.get(i), model, usual) for i in steps]
     found = separated([as_duplicate(o) if i in duplicates else o for i, o in enumerate(found)], report.until(1.0))
     report.reach(1.0)
-    return [
+    return Outlines(
         found[i] if first[i] == place or not found[i].curve else as_duplicate(found[i])
         for place, i in enumerate(index.ravel())
-    ]
+    )
 
 
 def _refined(scene: Scene, click: Hints, candidate: Candidate | None, model: str, usual: float) -> Outline:
