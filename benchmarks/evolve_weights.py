@@ -11,14 +11,14 @@ from scipy import ndimage, optimize
 
 import rimline as rl
 from rimline.levelset import search
-from rimline.levelset.ladder import climb
+from rimline.levelset.ladder import climb, survey
 from rimline.levelset.seeds import Origin
 from rimline.levelset.terrain import smooth
 from rimline.scene import as_scene
 
 #: How much each set counts. Sets whose objects are bounded by texture, not by edges, count less.
-SHARES = {"callosum_mr": 1, "cardiac_mr": 1.5, "nuclei": 1, "glioma_3d": 0.5, "glioma_mr": 0.4, "breast_us": 0.3}
-SHARES |= {"dermoscopy": 0.3, "hippocampus_3d": 0.1, "generated": 2}
+SHARES = {"callosum_mr": 1, "cardiac_mr": 1.5, "nuclei": 1, "glioma_3d": 1, "glioma_mr": 0.4, "breast_us": 0.5}
+SHARES |= {"dermoscopy": 0.6, "hippocampus_3d": 0.1, "generated": 3}
 GENERATED = 200
 RIDGE = 1e-4
 # A front this many times as large as the truth is wrong; its Dice follows from its size.
@@ -78,8 +78,8 @@ def candidates(image, truth, click):
     rows = [np.empty((0, len(search.WEIGHTS) + 1))]
     for sigma in search.SIGMAS[truth.ndim]:
         terrain = smooth(scene, tuple(slice(0, n) for n in truth.shape), sigma)
-        ladder = climb(terrain, origin, truth.shape, None)
-        kept, named = search.is_object(ladder, truth.ndim), search.features(ladder, terrain, origin)
+        ladder = climb(terrain, origin, truth.shape, survey(terrain))
+        kept, named = search.is_object(ladder, terrain, origin), search.features(ladder, terrain, origin)
         dice = [
             harness.dice(rl.evolve(image, click, threshold=threshold * terrain.scale, sigma=sigma).mask, truth)
             if pixels < HOPELESS * size

@@ -131,6 +131,15 @@ def test_objects_that_are_tiny_huge_or_cut(centre, radius, click, sign, dice):
     assert front.area == pytest.approx(front.mask.sum(), abs=0.01 * front.mask.sum() + 3)
 
 
+@pytest.mark.parametrize("ndim", [2, 3])
+@pytest.mark.parametrize(("radius", "tolerance"), [(1.2, 0.3), (2.2, 0.05), (4, 0.03)])
+def test_a_small_object_is_not_mistaken_for_its_blur(radius, tolerance, ndim):
+    spot = fronts.draw(fronts.ball((20.2, 30.4, 15.1)[:ndim], radius), (64, 66, 30)[:ndim], [], noise=5)
+    front = rl.evolve(spot.image, (20, 30, 15)[:ndim])
+    found = np.sqrt(front.area / np.pi) if ndim == 2 else np.cbrt(front.volume * 3 / 4 / np.pi)
+    assert found == pytest.approx(radius, rel=tolerance)
+
+
 def test_a_colour_edge_with_no_change_of_brightness(error):
     image = np.dstack([DISC.image, 100 - DISC.image, np.full(BYTES.shape, 50)])
     assert error(DISC, rl.evolve(image, CLICK)) < 0.1
@@ -267,3 +276,15 @@ def test_odd_inputs_give_a_consistent_front(method, direction, data):
 def test_wrong_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         rl.evolve(BYTES, **{"at": CLICK} | options)
+
+
+@pytest.mark.parametrize("size", [128, 1000])
+def test_an_object_fainter_than_the_noise_is_found(size, dice):
+    disc = fronts.draw(fronts.ball((60.3, 70.6), 30), (size, size), [(60, 70)], noise=120)
+    assert dice(rl.evolve(disc.image, disc.clicks).mask, disc.mask) > 0.93
+
+
+def test_a_fortran_ordered_volume_gives_the_same_front():
+    ball = fronts.sphere(32)
+    found = (rl.evolve(image[:, 2:, :-3], (16, 15, 16)) for image in (ball.image, np.asfortranarray(ball.image, float)))
+    assert np.array_equal(*(front.mask for front in found))

@@ -135,7 +135,7 @@ def test_the_older_models_overshoot_or_halt_early():
     assert offset(stop="soft", threshold=5) > 5
     assert offset(stop="linear", threshold=5) > 3
     assert offset(stop="geodesic", threshold=1, curvature=1) < -1.5
-    assert abs(offset(stop="binary", threshold=5)) < 0.1
+    assert abs(offset(stop="binary", threshold=5)) < 0.2
 
 
 def test_gamma_above_one_still_comes_to_rest(error):

@@ -103,7 +103,7 @@ def evolve(
     options |= {"snap": settings.snap, "l_max": settings.l_max, "q": settings.q, "max_steps": settings.max_steps}
     if start is not None and np.shape(start) != scene.grid.shape:
         options["start"] = np.array(start.polygon() if hasattr(start, "polygon") else start, float)
-    shared = {"grid": scene.grid, "scene": scene, "options": options}
+    shared: dict[str, Any] = {"grid": scene.grid, "scene": scene, "options": options}
     return Front(**shared, **leader.fields, alternatives=tuple(Front(**shared, **other.fields) for other in others))
 
 

@@ -1,14 +1,16 @@
 """Finite differences on the flat layout, in float32. NaN marks a wall, across which nothing changes."""
 
+from typing import cast
+
 import numpy as np
 
 from rimline.levelset.inline import inlined
 from rimline.levelset.terrain import Triple
 
-HALF, ONE, ZERO = np.float32(0.5), np.float32(1), np.float32(0)
-TINY = np.float32(1e-12)
+# Plain numbers would widen the arithmetic to float64.
+HALF, ONE, ZERO, TINY = (cast(float, np.float32(x)) for x in (0.5, 1, 0, 1e-12))
 # The gap between two pixels bends a front by at most this much per finest side.
-MAX_BEND = 2.0
+_MAX_BEND = cast(float, np.float32(2))
 
 
 @inlined
@@ -53,5 +55,5 @@ def curvature_at(phi: np.ndarray, strides: Triple, inverse: tuple, p: int) -> tu
     z2, y2, x2 = z * z + TINY, y * y + TINY, x * x + TINY
     shrink = ONE / np.sqrt(z2 + y2 + x2)
     bend = (zz * iz * iz * (y2 + x2) + yy * iy * iy * (z2 + x2) + xx * ix * ix * (z2 + y2) + twist) * shrink**3
-    limit = np.float32(MAX_BEND)
+    limit = _MAX_BEND
     return -larger(-larger(bend, -limit), -limit), z * shrink, y * shrink, x * shrink

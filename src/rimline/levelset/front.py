@@ -55,7 +55,7 @@ class Front(Result):
     @cached_property
     def phi(self) -> np.ndarray:
         """Signed distance to the boundary as float32, in physical units and negative inside."""
-        near, origin = self._near_phi(margin=1)
+        near, origin = self._near_phi()
         beside = np.nonzero(_beside_boundary(near < 0))
         indices = np.ravel_multi_index(tuple(i + o for i, o in zip(beside, origin, strict=True)), self.grid.shape)
         values = near[beside] * (min(self.grid.spacing) / PHI_STEPS)
@@ -101,7 +101,7 @@ class Front(Result):
         """
         self._require(3, "volume", "area")
         coarsest = self.ndim - 1 - int(np.argmax(self.grid.spacing[::-1]))
-        phi = np.moveaxis(self._near_phi(margin=1)[0], coarsest, -1)
+        phi = np.moveaxis(self._near_phi()[0], coarsest, -1)
         inside = phi < 0
         crossed = np.nonzero(inside[..., 1:] != inside[..., :-1])
         a, b = phi[..., 1:][crossed].astype(float), phi[..., :-1][crossed].astype(float)
@@ -130,12 +130,12 @@ class Front(Result):
         if self.ndim != ndim:
             raise AttributeError(f"a {self.ndim}D front has no {name}; use its {instead}")
 
-    def _near_phi(self, margin: int) -> tuple[np.ndarray, np.ndarray]:
-        """φ as int16 in the mask's bounding box and a `margin`, exact beside the boundary only; and the box's origin."""
+    def _near_phi(self) -> tuple[np.ndarray, np.ndarray]:
+        """φ as int16 in a box around the mask, exact beside the boundary only; and the box's origin."""
         box = []
         for axis in range(self.ndim):
             used = np.flatnonzero(self.mask.any(axis=tuple(set(range(self.ndim)) - {axis})))
-            box.append(slice(max(used[0] - margin, 0), used[-1] + 1 + margin) if len(used) else slice(0, 1))
+            box.append(slice(max(used[0] - 1, 0), used[-1] + 2) if len(used) else slice(0, 1))
         inside, origin = self.mask[tuple(box)], np.array([side.start for side in box])
         phi = np.full(inside.shape, PHI_STEPS // 2, np.int16)
         where = np.array(np.unravel_index(self.band.astype(np.intp), self.grid.shape)).T - origin
@@ -145,7 +145,7 @@ class Front(Result):
 
     def _closed_phi(self) -> tuple[np.ndarray, np.ndarray]:
         """`_near_phi` in a positive rim, which closes the boundary along the outer side of the frame's pixels."""
-        near, origin = self._near_phi(margin=1)
+        near, origin = self._near_phi()
         closed = np.pad(near, 1, mode="edge")
         np.abs(closed, out=closed)
         closed[(slice(1, -1),) * self.ndim] = near

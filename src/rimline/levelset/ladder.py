@@ -24,6 +24,7 @@ _STEEP = 10.0
 _FAINT = 0.01
 
 
+ALL_GRADES = range(TOP_GRADE)
 _THRESHOLDS = [grade_threshold(grade) for grade in range(TOP_GRADE + 1)]
 
 
@@ -40,7 +41,6 @@ class Rungs(NamedTuple):
     log_contrast: np.ndarray  # relative to the window's range
     contrast_spread: np.ndarray  # relative to the mean
     agreement: np.ndarray  # 1 if all edges change the colour the same way
-    beyond_mean: np.ndarray  # how far the edges' levels lie beyond the swept pixels' mean, relative to the contrast
     beyond_seed: np.ndarray  # the share of the levels that lie beyond the first seed's value
 
 
@@ -52,23 +52,42 @@ class Ladder(NamedTuple):
     fenced: bool
 
 
-def climb(terrain: Terrain, origin: Origin, shape: tuple[int, ...], threshold: float | None) -> Ladder:
-    """All fronts up to the first that leaks; with a `threshold`, only that one."""
-    values, strides, sides = terrain.values, terrain.strides, terrain.sides
-    samples = _sample(values, terrain.shape, strides, sides)
+class Survey(NamedTuple):
+    """A terrain's range, and the lower quartile of its gradient."""
+
+    spread: float
+    noise: float
+
+
+def survey(terrain: Terrain) -> Survey:
+    samples = _sample(terrain.values, terrain.shape, terrain.strides, terrain.sides)
     samples.sort(axis=1)
     spread = _spread(terrain, samples[1:])
-    noise = max(float(samples[0, _PIXEL_SAMPLES // 4]), spread * _LOWEST)
-    base = spread * _LOWEST if threshold is None else terrain.steepness(threshold)
+    return Survey(spread, max(float(samples[0, _PIXEL_SAMPLES // 4]), spread * _LOWEST))
+
+
+def climb(
+    terrain: Terrain,
+    origin: Origin,
+    shape: tuple[int, ...],
+    seen: Survey,
+    base: float | None = None,
+    grades: range = ALL_GRADES,
+) -> Ladder:
+    """The fronts at `grades` above the threshold `base`, up to the first that leaks."""
+    values, strides, sides = terrain.values, terrain.strides, terrain.sides
+    spread, noise = seen
+    base = spread * _LOWEST if base is None else base
     state = grade_pixels(terrain, base, shape)
     flood = Flood(terrain, state, origin.seeds(terrain, state))
-    sums, edges = np.zeros(len(values) + 1), np.empty((_EDGE_SAMPLES, COLOUR + len(values)), np.float32)
+    seed = values[:, flood.swept[:1, 0]].ravel()
+    edges = np.empty((_EDGE_SAMPLES, COLOUR + len(values)), np.float32)
     # A click that is steeper than the threshold has not moved yet.
-    clicked = threshold is None and origin.start is None and not origin.shrinks
+    clicked = origin.start is None and not origin.shrinks
     first = int(state[flood.swept[:, 0]].max(initial=0)) & GRADE if clicked else 0
     rows: list[list[float]] = []
     pixels, farthest = 0, reach(terrain)
-    for grade in range(min(first, TOP_GRADE - 1), TOP_GRADE if threshold is None else 1):
+    for grade in grades[min(first // grades.step, len(grades) - 1) :]:
         flood.rise(grade)
         before, (*_, listed, wall_faces, fenced, pixels) = pixels, flood.tally.tolist()
         if rows and pixels == before:
@@ -80,7 +99,7 @@ def climb(terrain: Terrain, origin: Origin, shape: tuple[int, ...], threshold: f
             break
         sample = flood.front[: listed : -(-listed // _EDGE_SAMPLES)].copy()
         describe_edges(values, state, strides, sides, farthest, sample, edges)
-        summary = _summarise(values, flood.swept, sums, pixels, edges[: len(sample)], _FAINT * spread, noise)
+        summary = _summarise(seed, edges[: len(sample)], _FAINT * spread, noise)
         rows.append([base * _THRESHOLDS[grade], pixels, pixels, wall_faces / (wall_faces + listed), *summary])
     table = np.array(rows).reshape(-1, len(Rungs._fields))
     if origin.shrinks:
@@ -111,19 +130,10 @@ def _sample(values: np.ndarray, shape: Triple, strides: Triple, sides: tuple[flo
 
 
 @kernel
-def _summarise(
-    values: np.ndarray, runs: np.ndarray, sums: np.ndarray, pixels: int, edges: np.ndarray, faint: float, noise: float
-) -> tuple[float, ...]:
-    """`Rungs` from `slope` on. `sums` carries each channel's sum over the runs so far, and the number of those."""
-    channels, n = len(values), len(edges)
-    for channel in range(channels):
-        for i in range(int(sums[channels]), len(runs)):
-            total = np.float32(0)
-            for p in range(runs[i, 0], runs[i, 1]):
-                total += values[channel, np.uint64(p)]
-            sums[channel] += total
-    sums[channels] = len(runs)
-    slope = steepness = depth = squares = log_contrast = beyond_mean = beyond_seed = agreement = 0.0
+def _summarise(seed: np.ndarray, edges: np.ndarray, faint: float, noise: float) -> tuple[float, ...]:
+    """`Rungs` from `slope` on. `seed` holds the first seed's value in each channel."""
+    channels, n = len(seed), len(edges)
+    slope = steepness = depth = squares = log_contrast = beyond_seed = agreement = 0.0
     contrast = 1e-6 * faint
     for i in range(n):
         slope += edges[i, SLOPE]
@@ -132,11 +142,9 @@ def _summarise(
         contrast += edges[i, CONTRAST]
         squares += np.float64(edges[i, CONTRAST]) ** 2
         log_contrast += math.log(edges[i, CONTRAST] / faint + 1)
-        from_mean = from_seed = np.float64(edges[i, LEVEL])
+        from_seed = np.float64(edges[i, LEVEL])
         for channel in range(channels):
-            from_mean -= edges[i, COLOUR + channel] * sums[channel] / pixels
-            from_seed -= edges[i, COLOUR + channel] * values[channel, runs[0, 0]]
-        beyond_mean += from_mean
+            from_seed -= edges[i, COLOUR + channel] * seed[channel]
         beyond_seed += from_seed > 0
     for channel in range(channels):
         change = 0.0
@@ -150,6 +158,5 @@ def _summarise(
         log_contrast / n,
         math.sqrt(max(n * squares - contrast**2, 0)) / contrast,
         math.sqrt(agreement) / contrast,
-        beyond_mean / contrast,
         beyond_seed / n,
     )

@@ -94,7 +94,7 @@ def _move_in(terrain: Terrain, scene: Scene, origin: Origin, settings: Settings,
         if settings.solver == "flood" or settings.snap:
             drop_specks(terrain, state)
         if origin.shrinks and origin.clicks:
-            keep_islands_at(terrain, state, [terrain.index(click) for click in origin.clicks])
+            keep_islands_at(terrain, state, [terrain.locate(click) for click in origin.clicks])
     fields |= _shape(terrain, state, origin, band, shape)
     if fields["status"] == "ok" and not len(fields["runs"]):
         fields["status"] = "no-object"
@@ -108,7 +108,7 @@ def _shape(terrain: Terrain, state: np.ndarray, origin: Origin, band: tuple, sha
         # Ignored pixels belong to an object only if it encloses them.
         outside = binary_dilation(terrain.inner(state) >= SWEPT, border_value=1) & terrain.walls
         terrain.inner(state)[binary_propagation(outside, mask=terrain.walls)] |= SWEPT
-    return encode(terrain, state, not origin.shrinks, *band, shape)
+    return encode(terrain, state, not origin.shrinks, band[0], band[1], shape)
 
 
 def _merged(old: tuple, new: tuple) -> tuple[np.ndarray, np.ndarray]:
@@ -150,7 +150,8 @@ def _integrate(
     while not solver.at_rest and solver.time < progress + _PATIENCE * max(terrain.sides):
         if settings.watch is not None:
             now = fields | _shape(terrain, swept(), origin, solver.distances(), scene.grid.shape)
-            settings.watch(Front(grid=scene.grid, scene=scene, **now | {"status": "running", "steps": solver.steps}))
+            now.update(status="running", steps=solver.steps)
+            settings.watch(Front(grid=scene.grid, scene=scene, **now))
         if settings.cancelled or solver.steps >= max_steps:
             fields["status"] = "cancelled" if settings.cancelled else "not-converged"
             break

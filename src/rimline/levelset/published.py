@@ -65,7 +65,7 @@ class NarrowBand:
         return pixels, phi[pixels]
 
     def advance(self, duration: float, max_steps: int) -> int:
-        """One pass through steps 1 to 7, whatever `duration`. Returns how many pixels were crossed for the first time."""
+        """One pass through steps 1 to 7, whatever `duration`. Returns how many pixels were newly crossed."""
         # Steps 1 to 3. The curves come from marching squares, so their nodes leave no gaps.
         psi = self._signed_distance(self.curves)
         moved = [self._move(curve, psi) for curve in self.curves]
@@ -82,7 +82,7 @@ class NarrowBand:
         self.time += self.q * self.time_step
         reached = ((self.psi < 0) != self.started_inside) & ~self.crossed
         self.crossed |= reached
-        return np.count_nonzero(reached)
+        return int(np.count_nonzero(reached))
 
     def _move(self, nodes: np.ndarray, psi: np.ndarray) -> np.ndarray:
         normals, bends = self._geometry(nodes, psi)
@@ -105,7 +105,7 @@ class NarrowBand:
 
     def _geometry(self, nodes: np.ndarray, psi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Step 4: the normals, in pixels per finest side, and the curvatures."""
-        around = _sample(psi, nodes + np.stack(np.mgrid[-1:2, -1:2], axis=-1)[:, :, None])
+        around = _sample(psi, nodes + np.moveaxis(np.mgrid[-1:2, -1:2], 0, -1)[:, :, None])
         hy, hx = self.sides
         y, x = (around[2, 1] - around[0, 1]) / (2 * hy), (around[1, 2] - around[1, 0]) / (2 * hx)
         yy = (around[2, 1] - 2 * around[1, 1] + around[0, 1]) / hy**2
@@ -120,11 +120,11 @@ class NarrowBand:
 
     def _signed_distance(self, curves: list[np.ndarray]) -> np.ndarray:
         """Negative where the curves wind around a pixel more often than holes do."""
-        psi = np.full(self.psi.shape, _DIST + 2 * self.sides.max())
-        turns = np.zeros((psi.shape[0], psi.shape[1] + 1), np.int16)
+        (height, width), dist = self.psi.shape, _DIST + 2 * self.sides.max()
+        psi, turns = np.full((height, width), dist), np.zeros((height, width + 1), np.int16)
         for curve in curves:
-            _draw_distance(curve, *self.sides, _DIST + 2 * self.sides.max(), psi)
-            rows, cols, signs = row_crossings(curve, *psi.shape).T
+            _draw_distance(curve, self.sides[0], self.sides[1], dist, psi)
+            rows, cols, signs = row_crossings(curve, height, width).T
             np.subtract.at(turns, (rows, cols), signs)
         return np.negative(psi, out=psi, where=turns.cumsum(axis=1, dtype=np.int16)[:, :-1] > 0)
 

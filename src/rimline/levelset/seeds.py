@@ -41,7 +41,7 @@ class Origin(NamedTuple):
         if self.shrinks:
             from_frame = self.start is None or self.start.all()
             return ranges_of(terrain, len(state), _background_frame(terrain) if from_frame else ~self.start)  # type: ignore[operator]
-        pixels = np.array([terrain.index(click) for click in self.clicks], np.int64)
+        pixels = np.array([terrain.locate(click) for click in self.clicks], np.int64)
         seeds = _settle(terrain.values, state, terrain.strides, terrain.sides, pixels)
         if self.start is None:
             return seeds
@@ -71,7 +71,7 @@ def sides_of_edge(scene: Scene, click: list[int], sigma: float) -> list[list[int
     """The flat pixels on either side of the edge under `click`, the nearer first; none if there is no edge."""
     terrain = smooth(scene, _around([click], _EDGE_REACH, scene.grid), sigma)
     steepness = terrain.inner(gradient_magnitude(terrain))
-    corner, p = np.array([part.start for part in terrain.window]), terrain.index(click)
+    corner, p = np.array([part.start for part in terrain.window]), terrain.locate(click)
     here = click - corner
     if steepness[tuple(here)] <= _ON_EDGE * np.median(steepness):
         return []
@@ -123,8 +123,10 @@ def _settle(
         while best != p:
             p = best
             for neighbour in range(27 if strides[0] else 9):
-                q = p + (neighbour // 9 - 1) * strides[0] + (neighbour // 3 % 3 - 1) * strides[1] + neighbour % 3 - 1
-                if state[q] < FENCE:
+                dz, dy, dx = neighbour // 9 - 1, neighbour // 3 % 3 - 1, neighbour % 3 - 1
+                q = p + dz * strides[0] + dy * strides[1] + dx
+                # A diagonal step in a volume is long enough to jump the edge of a tiny object.
+                if state[q] < FENCE and (strides[0] == 0 or abs(dz) + abs(dy) + abs(dx) == 1):
                     steepness = squared_gradient(values, strides, sides, q)
                     if steepness < least:
                         best, least = q, steepness

@@ -5,6 +5,7 @@ spacing. Mixed derivatives use the two diagonal neighbours along the front, so n
 """
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from rimline.levelset.speed import Speed
 from rimline.levelset.states import GRADE, SWEPT, WALL
 from rimline.levelset.terrain import Terrain, Triple
 
-_IDLE = np.float32(0.5001)  # the least |φ| of a pixel that is not active
+_IDLE = cast(float, np.float32(0.5001))  # the least |φ| of a pixel that is not active
 _FAR = 1.5
 # A pixel with a smaller g is at rest and leaves the list. The paper's γ = 1 + 2e-5 falls under it.
 AT_REST = 1e-4

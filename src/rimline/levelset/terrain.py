@@ -59,7 +59,7 @@ class Terrain(NamedTuple):
         """A threshold in intensity per unit length as `values` per finest side, kept within reach of float32."""
         return min(max(threshold / self.scale * self.unit, 1 / _EXTREME), _EXTREME)
 
-    def index(self, pixel: list[int]) -> int:
+    def locate(self, pixel: list[int]) -> int:
         """The flat index of a pixel of the image."""
         return sum(
             (x - w.start + 1) * s for x, w, s in zip(pixel, self.window, self.strides[-self.ndim :], strict=True)
@@ -123,14 +123,18 @@ def _layout(size: tuple[int, ...], spacing: tuple[float, ...], sigma: float) -> 
 
 def _load_plain(raw: np.ndarray, block: np.ndarray, values: np.ndarray, shape: Triple, padded: Triple) -> bool:
     """Copy `raw` into `block`, centre it and fill the margins. False if the values need more care than that."""
+    # A volume stored with its first axis fastest (NIfTI) is turned slice by slice, within the cache.
+    parts = [np.s_[:, y] for y in range(raw.shape[1])] if raw.ndim == 4 and raw.strides[0] < raw.strides[2] else [...]
     for channel in range(len(block)):
-        source = raw[..., channel]
+        source, target = raw[..., channel], block[channel]
         if raw.dtype.itemsize <= (4 if raw.dtype.kind == "f" else 2):  # exact in float32
-            block[channel] = source
-        else:
-            typical = sorted(float(source.flat[source.size * third // 4]) for third in (1, 2, 3))[1]
-            with np.errstate(all="ignore"):
-                np.subtract(source, typical, out=block[channel], dtype=np.float64, casting="unsafe")
+            for part in parts:
+                target[part] = source[part]
+            continue
+        typical = sorted(float(source.flat[source.size * quarter // 4]) for quarter in (1, 2, 3))[1]
+        with np.errstate(all="ignore"):
+            for part in parts:
+                np.subtract(source[part], typical, out=target[part], dtype=np.float64, casting="unsafe")
     return _SAFE_ENERGY[0] < _mirror(values, shape, padded, True) < _SAFE_ENERGY[1]
 
 
@@ -171,7 +175,7 @@ def _mirror(values: np.ndarray, shape: Triple, padded: Triple, centre: bool) -> 
     """Fill the margins by reflection; with `centre`, first subtract a typical value. Returns the sum of squares."""
     (nz, ny, nx), (pz, py, px) = shape, padded
     mz, my, mx = (pz - nz) // 2, (py - ny) // 2, (px - nx) // 2
-    energy = 0.0
+    energy = np.float64(0)
     for channel in range(len(values)):
         v = values[channel]
         first = (mz * py + my) * px + mx
@@ -195,7 +199,7 @@ def _mirror(values: np.ndarray, shape: Triple, padded: Triple, centre: bool) -> 
                 _copy(v, (z * py + _reflected(y, my, ny)) * px, (z * py + y) * px, px)
         for z in range(pz):
             _copy(v, _reflected(z, mz, nz) * py * px, z * py * px, py * px)
-    return energy
+    return float(energy)
 
 
 @inlined
