@@ -193,6 +193,8 @@ def test_threads_agree_and_results_pickle():
         ({"points": [(0, 0), (1,)]}, "real numbers"),
         ({"points": [(0, 0), (1, np.nan)]}, r"points\[1\]"),
         ({"points": np.arange(20).reshape(10, 2)}, "closed=False"),
+        ({"points": noisy_points().points * 1e200}, "too large"),
+        ({"points": noisy_points().points * 1e-200}, "too small"),
         ({"method": "paper"}, "method='paper'"),
         ({"degree": 0}, "degree=0"),
         ({"n_control_points": 201}, "at most 200"),
@@ -221,3 +223,13 @@ def test_the_curve_does_not_stray_in_gaps(seed, shape, n):
 def test_untangling_starts_with_enough_knots():
     polygon = np.array([(0.0, 0), (5, 0), (1, 1), (0, 4)])
     assert untangled(polygon, np.zeros(1), 1, True)[0].is_simple
+
+
+@pytest.mark.parametrize("degree", [3, 5, 7])
+@pytest.mark.parametrize("closed", [True, False])
+def test_the_curve_stays_near_any_points(degree, closed):
+    for seed in range(30):
+        walk = np.random.default_rng(seed).standard_normal((10 + 4 * seed, 2)).cumsum(axis=0)
+        reach = max(np.hypot(*np.diff(line(walk, closed).coords, axis=0).T).max() / 2, np.ptp(walk, axis=0).sum() / 20)
+        curve = fit(walk, closed=closed, degree=degree).curve
+        assert shapely.distance(shapely.points(curve.polygon()), line(walk, closed)).max() < 1.1 * reach

@@ -1,6 +1,7 @@
-"""`method="auto"` from end to end: into standard units, the search, a simple curve, and back."""
+"""`method="auto"` from end to end: into standard units, the search, a simple curve near the points, and back."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from rimline.splines.fitting import Solution
 from rimline.splines.projection import project
 from rimline.splines.samples import Samples, average_runs, local_noise, rounding_variance, standardise
 from rimline.splines.spline import Spline
+from rimline.splines.tether import strays, tethered
 from rimline.splines.trials import EXACT, Fitter, Trial, description_length
 from rimline.splines.untangle import is_simple_polygon, untangled
 
@@ -28,13 +30,17 @@ def fit_automatic(points: np.ndarray, bounds: np.ndarray, closed: bool, degree: 
     fitter = Fitter(samples, closed, degree, sum(rounding_variance(points, bounds)) / 2 * extent * extent)
     search(fitter, noise)
     ranked = sorted(fitter.trials.values(), key=description_length) if count is None else with_order(fitter, count)
-    best = ranked[0]
+
+    def held(trial: Trial) -> Trial:
+        return tethered(fitter, trial, standard, extent) if strays(fitter, trial, standard, extent) else trial
+
+    best = held(ranked[0])
     if _crosses(fitter, best):
         polygon = next((p for p in (samples.points, standard) if is_simple_polygon(p, closed)), None)
         if polygon is not None:
-            best = _simple_trial(fitter, ranked, polygon, count)
-            ranked = [trial for trial in ranked if trial.description_length > best.description_length]
-    lengths = {len(trial.control): trial.description_length for trial in (ranked if count is None else ())}
+            best = _simple_trial(fitter, best, map(held, ranked[1:]), polygon, count)
+    rivals = [trial for trial in ranked if count is None and trial.description_length > best.description_length]
+    lengths = {len(trial.control): trial.description_length for trial in rivals}
     lengths[len(best.control)] = best.description_length
 
     t, _, _, squares = project(
@@ -49,14 +55,13 @@ def fit_automatic(points: np.ndarray, bounds: np.ndarray, closed: bool, degree: 
     if step < 0:  # the curve runs the way that the caller's points do
         control, knots, t, start = control[::-1], 1 - knots[::-1], 1 - t[::-1], start + 1
         control = _rolled(control, degree) if closed else control
-    deviation = radius * math.sqrt(squares / (n - len(control))) if n > len(control) else 0.0
+    deviation = radius * math.sqrt(squares / (n - len(control) if n > len(control) else n))
     return Solution(Spline(control, degree, closed, knots), lengths, _rolled(t, start), deviation)
 
 
 def _crosses(fitter: Fitter, trial: Trial) -> bool:
     """Whether the trial's curve crosses itself. In standard units its extent is at least 1."""
-    pieces = fitter.pieces(trial).compress(trial.knots[1:] > trial.knots[:-1], axis=0)
-    return crossing_pieces(pieces, fitter.closed, 1.0) is not None
+    return crossing_pieces(fitter.filled_pieces(trial), fitter.closed, 1.0) is not None
 
 
 def _rolled(array: np.ndarray, shift: int) -> np.ndarray:
@@ -65,14 +70,16 @@ def _rolled(array: np.ndarray, shift: int) -> np.ndarray:
     return np.concatenate([array[split:], array[:split]])
 
 
-def _simple_trial(fitter: Fitter, ranked: list[Trial], polygon: np.ndarray, count: int | None) -> Trial:
-    """The shortest description among the simple trials and an untangled version of the best."""
-    simple = next((trial for trial in ranked if not _crosses(fitter, trial)), None)
+def _simple_trial(
+    fitter: Fitter, best: Trial, others: Iterable[Trial], polygon: np.ndarray, count: int | None
+) -> Trial:
+    """The shorter description of an untangled version of `best`, and the first of the `others` that is simple."""
+    simple = next((trial for trial in others if not _crosses(fitter, trial)), None)
     if count is not None:
         if simple is None:
             raise ValueError(f"n_control_points={count} gives a curve that crosses itself; raise it, or leave it out")
         return simple
-    best, n_samples = ranked[0], len(fitter.points)
+    n_samples = len(fitter.points)
     centres = np.arange(n_samples) if len(polygon) == n_samples else _bin_centres(fitter.weights)
     places = np.interp(best.knots, _unwrapped(best, fitter.closed), centres)
     curve, t = untangled(polygon, places, fitter.degree, fitter.closed)

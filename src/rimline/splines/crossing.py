@@ -49,18 +49,23 @@ def find_crossing(points: np.ndarray, closed: bool) -> tuple[int, int]:
         return -1, -1
     starts[n] = starts[0] if closed else len(points) - 1
     boxes = np.empty((2 * n, 4))  # lowest row and col, then the highest negated; edge i is node n + i
-    for node in range(2 * n - 1, 0, -1):
+    onward = np.empty(2 * n, np.int64)  # a bit for each of the four directions in which all of a node's edges advance
+    for i in range(n):
+        onward[n + i] = 0
+        for c in range(2):
+            p, q = points[starts[i], c], points[starts[i + 1], c]
+            boxes[n + i, c], boxes[n + i, c + 2] = p if p < q else q, -q if p < q else -p
+            onward[n + i] |= (1 if p < q else 2 if q < p else 0) << 2 * c
+    onward[n] = 0  # the nodes above the first edge may hold the last one too
+    for node in range(n - 1, 0, -1):
+        onward[node] = onward[2 * node] & onward[2 * node + 1]
         for c in range(4):
-            if node >= n:
-                sign = 1.0 if c < 2 else -1.0
-                p, q = sign * points[starts[node - n], c & 1], sign * points[starts[node - n + 1], c & 1]
-            else:
-                p, q = boxes[2 * node, c], boxes[2 * node + 1, c]
+            p, q = boxes[2 * node, c], boxes[2 * node + 1, c]
             boxes[node, c] = p if p < q else q
     stack = np.empty((_STACK, 2), np.int64)
     for parent in range(1, n):
         stack[0, 0], stack[0, 1] = 2 * parent, 2 * parent + 1
-        size = 1
+        size = 0 if onward[parent] else 1  # a run that never turns back cannot cross itself
         while size:
             size -= 1
             a, b = stack[size, 0], stack[size, 1]

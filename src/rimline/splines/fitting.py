@@ -17,6 +17,8 @@ METHODS = ("auto", "published")
 MAX_FIT_DEGREE = 7
 # Points whose spread across a line is below this share of that along it lie on the line.
 _FLAT = 1e-9
+# Products of coordinates, such as the area, must stay within the range of a float.
+_MAX_COORDINATE = 1e100
 # Distinct points are counted among the first few, which nearly always settles it without sorting them all.
 _GLANCE = 16
 
@@ -96,6 +98,7 @@ def fit(
     size = _as_size(image_size)
     given, fewest = _as_points(points), fewest_control_points(degree, closed)
     keep, bounds = survey(given, closed)
+    _check_scale(bounds)
     distinct = given if keep.all() else given[keep]
     _check_enough(distinct, fewest, degree, closed)
     if closed and is_flat(distinct, _FLAT):
@@ -155,6 +158,15 @@ def _check_enough(points: np.ndarray, fewest: int, degree: int, closed: bool) ->
         raise ValueError(
             f"points holds {count} distinct point{'s' * (count != 1)}, but a{' closed' if closed else 'n open'} curve "
             f"of degree {degree} needs {fewest}; add points{lower}"
+        )
+
+
+def _check_scale(bounds: np.ndarray) -> None:
+    largest = max(map(abs, bounds.ravel().tolist()))
+    if largest > _MAX_COORDINATE or 0 < largest < 1 / _MAX_COORDINATE:
+        raise ValueError(
+            f"points reach {largest:g}, too {'large' if largest > 1 else 'small'} for their area to be a number; "
+            f"scale them to between {1 / _MAX_COORDINATE:g} and {_MAX_COORDINATE:g}"
         )
 
 

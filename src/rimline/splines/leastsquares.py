@@ -12,6 +12,8 @@ from rimline.splines.basis import basis_polynomials, find_span, variable
 
 # A pull between neighbouring control points, in points' weights: it places those that no point determines.
 _TIE = 1e-9
+# The residuals' squares are the points' less the fit's. Below this share too few digits are left.
+_CANCELLED = 1e-5
 
 
 @subkernel
@@ -32,7 +34,10 @@ def fit_points(
     count = len(knots) - 1 + (0 if closed else degree)
     table, row, span = basis_polynomials(knots, variable(degree), closed), np.empty(degree + 1), variable(0)
     band, right = np.zeros((count, degree + 1)), np.zeros((count, 2))
+    rows = cols = 0.0
     for r in range(len(t)):
+        rows += weights[r] * points[r, 0] * points[r, 0]
+        cols += weights[r] * points[r, 1] * points[r, 1]
         span = find_span(knots, t[r], span)
         u = (t[r] - knots[span]) / (knots[span + 1] - knots[span])
         for i in range(degree + 1):
@@ -50,6 +55,12 @@ def fit_points(
         band[i + 1 - count, 0] += _TIE
         band[i, 1] -= _TIE
     control = solve_banded(band, right)
+    along_rows, along_cols = rows, cols
+    for i in range(count):
+        along_rows -= control[i, 0] * right[i, 0]
+        along_cols -= control[i, 1] * right[i, 1]
+    if along_rows > _CANCELLED * rows and along_cols > _CANCELLED * cols:
+        return control, band, along_rows, along_cols
     along_rows = along_cols = 0.0
     for r in range(len(t)):
         span = find_span(knots, t[r], span)

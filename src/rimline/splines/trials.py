@@ -65,8 +65,9 @@ class Fitter:
         return len(self.points) * (math.log(length) + math.log(variance) / 2) + self.knot_cost * n_numbers / 2
 
     def _trial(self, knots: np.ndarray, control: np.ndarray, t: np.ndarray, squares: float, length: float) -> Trial:
-        variance = squares / max(len(t) - len(control), 1) + self.floor
-        n_numbers = len(control) + len(set(knots.tolist())) - 1
+        count = len(control)
+        variance = squares / (len(t) - count if len(t) > count else 1) + self.floor
+        n_numbers = count + len(set(knots.tolist())) - 1
         return Trial(self.code_length(variance, length, n_numbers), variance, knots, control, t)
 
     def keep(self, trial: Trial) -> Trial:
@@ -89,6 +90,10 @@ class Fitter:
 
     def pieces(self, trial: Trial) -> np.ndarray:
         return curve_pieces(trial.control, trial.knots, self.degree, self.closed)
+
+    def filled_pieces(self, trial: Trial) -> np.ndarray:
+        """`pieces` without the empty spans of corners."""
+        return self.pieces(trial).compress(trial.knots[1:] > trial.knots[:-1], axis=0)
 
     def length(self, knots: np.ndarray, pieces: np.ndarray) -> float:
         return by_arc_length(knots[:0], knots, pieces)[1].item(-1)

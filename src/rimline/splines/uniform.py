@@ -17,6 +17,8 @@ _GROWTH = 1.15
 _LOOK_AHEAD = 6
 # The residuals vanish as the order nears the number of points, whatever the noise; orders stop at this share of it.
 _MOST_PER_POINT = 2 / 3
+# The noise's variance is taken as this many standard errors below its estimate, and at most this share below it.
+_NOISE_ERRORS, _MOST_DOUBT = 2.0, 0.1
 # The variance of exact data is floored at this deviation, as a share of their extent: the resolution of a float32.
 _EXACT = 1e-7
 # The deviation of rounding to whole pixels. Points on a coarser lattice were placed there, not rounded.
@@ -73,10 +75,12 @@ class _Search:
         n = len(self.points)
         most = max(fewest, int(n * _MOST_PER_POINT))
         # What even the highest order leaves is noise. An order that would lose with that alone cannot win.
-        noise = [squares / max(n - most, 1) for squares in self._least_squares(most)[2:]]
+        spare = max(n - most, 1)
+        least = 1 - min(_NOISE_ERRORS * math.sqrt(2 / spare), _MOST_DOUBT)
+        noise = [least * squares / spare for squares in self._least_squares(most)[2:]]
         best = count = fewest
         while count <= most:
-            hopeless = self._code_length(count, *(0.9 * v * (n - count) for v in noise)) > self.attempt(best)
+            hopeless = self._code_length(count, *(v * (n - count) for v in noise)) > self.attempt(best)
             if hopeless and count > best + _LOOK_AHEAD:
                 break
             best = min(best, count, key=self.attempt)
