@@ -9,7 +9,9 @@ from napari.utils import Colormap, DirectLabelColormap
 from napari.utils.colormaps.standardize_color import transform_color
 
 from rimline.plot import colours
-from rimline.viewer.items import Guides, Item, guides_of
+from rimline.viewer.edits import Point
+from rimline.viewer.guides import Guides, guides_of, while_dragged
+from rimline.viewer.items import Item
 from rimline.viewer.layers import geometry_like, pixel_sides
 from rimline.viewer.places import Place
 from rimline.viewer.session import State
@@ -17,9 +19,9 @@ from rimline.viewer.session import State
 # The key, in the metadata of our layers, of the image layer that they belong to.
 _OWNER = "rimline_owner"
 # On the screen, in pixels.
-_LINE, _MARKERS = 2.0, (2.0, 9.0)
+_LINE, _MARKERS = 2.0, np.array([5.0, 9.0])
 _MARKER_SHARE = 0.3  # of the gap between control points, so that they do not bury a small object
-_BAND_OPACITY, _LABELS_OPACITY = 0.35, 0.45
+_BAND_OPACITY, _LABELS_OPACITY = 0.3, 0.45
 _CLEAR = np.zeros(4)
 _CLICK, _AVOID, _PINNED, _FREE = transform_color([colours.CLICK, colours.AVOID, colours.CONTROL, colours.START])
 
@@ -31,7 +33,7 @@ class Drawing:
         self._viewer, self._image = viewer, image_layer
         self._layers: dict[Any, Any] = {}
         self._owners: list[Item] = []  # of each shape
-        self._guided: tuple[Item | None, Any] = None, None
+        self._guided: tuple[Item | None, Any] | None = None, None
         self._side = 1.0
         self.guides: Guides | None = None
         for layer in list(viewer.layers):
@@ -58,39 +60,30 @@ class Drawing:
     def show_guides(self, item: Item | None, plane: Place | None) -> None:
         """The user's points, and the control points and error band of the item's outline in `plane`."""
         found = item.outlines.get(plane) if item and plane else None
-        if self._guided == (item, found):
-            return
-        self._guided = item, found
-        self.guides = guides = guides_of(found, plane) if plane and found and found.curve else None
-        band = self._band()
-        if guides:
-            band.data = guides.band_vertices, guides.band_faces
-        elif len(band.vertices) > 1:
-            band.data = self._no_band()
-        nothing = np.empty((0, self._image.ndim))
+        if self._guided != (item, found):
+            self._guided = item, found
+            self.guides = guides_of(found, plane) if plane and found and found.curve else None
+            self._draw_guides(item, self.guides)
+
+    def show_drag(self, item: Item, plane: Place, handle: int, point: Point) -> None:
+        """Where a drag has taken a control point and the curve so far."""
+        self._guided = None
+        self._draw_guides(item, while_dragged(item.outlines[plane], plane, handle, point, _LINE * self._screen_pixel()))
+
+    def _draw_guides(self, item: Item | None, guides: Guides | None) -> None:
+        band, points, nothing = self._band(), self._points(), np.empty((0, self._image.ndim))
+        if guides or len(band.vertices) > 1:
+            _set_quietly(band, guides.band if guides else self._no_band())
         inside, outside = (item.clicks(name) if item else nothing for name in ("at", "avoid"))
-        handles, held = (guides.handles, guides.pinned) if guides else (nothing, ())
+        handles, held = guides[:2] if guides else (nothing, ())
         faces = [_PINNED if one else _FREE for one in held] + [_CLICK] * len(inside) + [_AVOID] * len(outside)
-        points = self._points()
-        points.data = np.concatenate([handles, inside, outside])
+        _set_quietly(points, np.concatenate([handles, inside, outside]))
         if faces:
             points.set_view_slice()  # napari leaves that of a hidden layer stale, and then fails to colour it
             points.face_color = np.array(faces)
             gaps = np.linalg.norm(handles - np.roll(handles, 1, axis=0), axis=1)
-            points.size = _MARKER_SHARE * gaps.mean() if len(gaps) else _MARKERS[1] * self._screen_pixel()
-
-    def show_drag(self, handles: np.ndarray, curve: np.ndarray) -> None:
-        """Where a drag has taken the control points and the curve so far."""
-        self._guided = None, curve
-        points = self._points()
-        points.data = np.concatenate([handles, points.data[len(handles) :]])
-        if self.guides:
-            across = np.roll(curve, -1, axis=0) - np.roll(curve, 1, axis=0)
-            axes = np.flatnonzero(np.ptp(curve, axis=0))
-            across[:, axes] = across[:, axes[::-1]] * (1, -1)
-            across *= _LINE * self._screen_pixel() / np.linalg.norm(across, axis=1, keepdims=True).clip(1e-9)
-            sides = np.stack([curve - across, curve + across], axis=1).reshape(-1, curve.shape[1])
-            self._band().data = sides, self.guides.band_faces
+            least, most = _MARKERS * self._screen_pixel()
+            points.size = max(_MARKER_SHARE * gaps.mean(), least) if guides else most
 
     def follow_image(self) -> None:
         """Lay all layers on the image again, after it was moved or scaled."""
@@ -160,7 +153,7 @@ class Drawing:
         layer.visible = self._viewer.dims.ndisplay == 2
         return layer
 
-    def _labels(self, item: Item, labels: np.ndarray, palette: dict[int, str], common: dict[str, Any]) -> Any:
+    def _labels(self, item: Item, labels: np.ndarray, palette: dict[Any, str], common: dict[str, Any]) -> Any:
         colormap = DirectLabelColormap(color_dict={**palette, None: "transparent"})
         in_frame = labels[(None,) * (self._image.ndim - labels.ndim)]
         layer = Labels(in_frame, colormap=colormap, opacity=_LABELS_OPACITY, **common)
@@ -188,7 +181,7 @@ class Drawing:
 
     def _points(self) -> Any:
         def points(**common: Any) -> Any:
-            look = {"canvas_size_limits": _MARKERS, "border_width": 0}
+            look = {"canvas_size_limits": (0, _MARKERS[1]), "border_width": 0}
             return Points(ndim=self._image.ndim, blending="translucent_no_depth", **look, **common)
 
         layer = self._layer("points", "points", points)
@@ -220,6 +213,12 @@ class Drawing:
     def _screen_pixel(self) -> float:
         """In pixels of the image."""
         return float(1 / (self._viewer.scene.camera.zoom * self._side))
+
+
+def _set_quietly(layer: Any, data: Any) -> None:
+    """Redraw a layer of guides without napari working out the range of its sliders anew, which is slow."""
+    with layer.events.data.blocker():
+        layer.data = data
 
 
 def _plain(colour: str) -> Colormap:

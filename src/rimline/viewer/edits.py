@@ -124,7 +124,7 @@ def _hints(found: Any) -> dict[str, Any]:
     return hints | {"start": found.curve} if pinned(found) else hints
 
 
-def _choices(result: Any) -> dict[str, str]:
+def _choices(result: Any) -> dict[str, Any]:
     return {name: result.options.get(name, "auto") for name in ("model", "method")}
 
 

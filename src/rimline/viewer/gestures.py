@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from rimline.viewer.items import while_dragged
 from rimline.viewer.tool import Tool
 
 # On the screen, in pixels: how near a press must be to a control point, and how far a click may slip.
@@ -27,15 +26,14 @@ def on_press(tool: Tool, event: Any) -> Iterator[None]:
     outside = event.button == _RIGHT or any(key in event.modifiers for key in _OUTSIDE_KEYS)
     handle = _handle_at(tool, event) if is_flat and not (inside or outside) else None
     item, moved = tool.session.state.item, False
-    found = item.outlines.get(plane) if item else None
     event.handled = handle is not None
     yield
     while event.type == "mouse_move":
         moved = moved or math.dist(event.pos, pressed) > _SLIP
-        if handle is not None and tool.drawing:
+        if handle is not None and tool.drawing and item:
             event.handled = True
             if moved:
-                tool.drawing.show_drag(*while_dragged(found, plane, handle, tool.locate(event.position)[1]))
+                tool.drawing.show_drag(item, plane, handle, tool.locate(event.position)[1])
         yield
     moved = moved or math.dist(event.pos, pressed) > _SLIP
     if handle is not None and tool.drawing and tool.drawing.guides and (moved or tool.drawing.guides.pinned[handle]):

@@ -25,5 +25,6 @@ class Graph(FigureCanvasQTAgg):
         if hasattr(result, "description_lengths"):
             draw_description_lengths(self._axes, result)
         else:
-            self._axes.set_title("select an outline, or the classes")
+            self._axes.set_axis_off()
+            self._axes.text(0.5, 0.5, "Outlines and classes have a description length.", ha="center")
         self.draw_idle()

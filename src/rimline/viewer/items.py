@@ -2,19 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rimline.plot import colours
 from rimline.plot.kinds import kind_of
 from rimline.plot.words import number, power, with_error
-from rimline.viewer.edits import pinned
 from rimline.viewer.places import Place
 
-#: The error band reaches this many standard deviations to each side.
-BAND_DEVIATIONS = 2
-_BAND_POINTS = 128
 _COLOURS = (colours.CURVE, colours.ALTERNATIVE, *colours.SERIES[1:])  # the brightest first
 _TOLERANCE = 0.03  # pixels between a drawn polygon and its curve; the best curves err by more
 
@@ -104,34 +100,3 @@ class Item:
             given = {self.place.moved(self.along, frame): hints or {} for frame, hints in frames.items()}
         points = (place.lift(() if hints.get(name) is None else hints[name]) for place, hints in given.items())
         return np.concatenate(list(points))
-
-
-class Guides(NamedTuple):
-    """The aids for editing one outline, as positions. The band is a strip of triangles."""
-
-    handles: np.ndarray
-    pinned: np.ndarray
-    band_vertices: np.ndarray
-    band_faces: np.ndarray
-
-
-def guides_of(found: Any, plane: Place) -> Guides:
-    from rimline.snake import handles
-
-    control_points, curve = handles(found), found.curve
-    middle = curve.sample(_BAND_POINTS)
-    reach = BAND_DEVIATIONS * found.uncertainty(_BAND_POINTS)[:, None] * curve.normals(_BAND_POINTS)
-    sides = np.stack([middle - reach, middle + reach], axis=1)
-    faces = (np.arange(2 * _BAND_POINTS)[:, None] + np.arange(3)) % (2 * _BAND_POINTS)
-    held = np.isin(np.arange(len(control_points)), pinned(found))
-    return Guides(plane.lift(control_points), held, plane.lift(sides), faces)
-
-
-def while_dragged(found: Any, plane: Place, handle: int, point: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the control points and of the curve, with one moved and nothing refitted yet."""
-    from rimline.snake import handles
-    from rimline.splines import Spline
-
-    control_points = handles(found).copy()
-    control_points[handle] = point
-    return plane.lift(control_points), plane.lift(Spline(control_points).sample(_BAND_POINTS))

@@ -37,7 +37,7 @@ def layers_of(image: Image) -> list[tuple[Any, dict[str, Any], str]]:
     for c in range(image.channels):
         one = image.select(channel=c)
         look = _grey(one, _CHANNEL_COLOURS[c % len(_CHANNEL_COLOURS)]) | {"blending": "additive"}
-        layers.append((one.data, _geometry(one) | look | {"name": f"{name} channel {c}"}, "image"))
+        layers.append((one.data, _geometry(one) | look | {"name": f"channel {c} of {name}"}, "image"))
     return layers
 
 

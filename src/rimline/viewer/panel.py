@@ -11,6 +11,7 @@ from qtpy.QtWidgets import (
     QComboBox,
     QHBoxLayout,
     QLabel,
+    QMenu,
     QProgressBar,
     QPushButton,
     QSpinBox,
@@ -40,12 +41,16 @@ class Panel(QWidget):
 
     def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
-        self.viewer, self.tool = napari_viewer, Tool(napari_viewer)
+        # napari hands plugins a proxy that wraps each layer anew, so that no layer would be itself twice.
+        self.viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.tool = Tool(self.viewer)
         self.buttons: dict[str, QPushButton] = {}
         self.graph: Any = None
         self._keys: dict[str, Callable[[], Any]] = {"Escape": self.tool.worker.cancel}
         self._listed: list[Any] = []
         self._build()
+        self._keys["Backspace"] = self._keys["Delete"]  # the only one of the two on a Mac's keyboard
+        self.buttons["Open…"].setFixedWidth(self.buttons["Open…"].sizeHint().width() + self.fontMetrics().height())
         self._ticks = QTimer(self, interval=_TICK_MS)
         self._ticks.timeout.connect(self._show_progress)
         self.tool.worker.started.connect(self._ticks.start)
@@ -57,19 +62,23 @@ class Panel(QWidget):
 
     def _build(self) -> None:
         run, button = self.tool.run, self._button
-        self.images, self.armed = QComboBox(toolTip="The image layer to work on"), QCheckBox("Click", checked=True)
+        self.images = QComboBox()
+        self.images.setToolTip("The image layer to work on")
         self.images.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.images.activated.connect(lambda index: self.tool.use(self._listed[index]))
-        self.armed.setToolTip("Untick to leave clicks and keys to napari")
+        self.armed = _box("Click", "Untick to leave clicks and keys to napari")
+        self.armed.setChecked(True)
         self.armed.toggled.connect(self._listen)
-        self.movie = QCheckBox("The first axis is time", toolTip="Otherwise it runs through the slices of a volume")
+        self.movie = _box("The first axis is time", "Otherwise it runs through the slices of a volume")
         self.movie.clicked.connect(self.tool.set_movie)
         self.table = ObjectTable()
         self.table.cellClicked.connect(lambda row, _: self.tool.select(row))
         self.figures = QLabel(wordWrap=True, textInteractionFlags=Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        self.classes = QSpinBox(maximum=_MAX_CLASSES, specialValueText="auto", toolTip="The number of classes")
-        self.graphed = QCheckBox("Description length", toolTip="Against the number of control points or classes")
+        self.classes = QSpinBox(maximum=_MAX_CLASSES)
+        self.classes.setSpecialValueText("auto")
+        self.classes.setToolTip("The number of classes")
+        self.graphed = _box("Description length", "Against the number of control points or classes")
         self.graphed.toggled.connect(self._show_selected)
         self.progress = QProgressBar()
         self._busy = _row(self.progress, button("Cancel", "Stop this work (Esc)", self.tool.worker.cancel))
@@ -102,8 +111,8 @@ class Panel(QWidget):
             self.figures,
             self.graphed,
             _row(
-                button("Save all…", "The format follows the file's name", lambda: self._save(False)),
-                button("Save selected…", "Only the selected row", lambda: self._save(True)),
+                self._save_button("Save all", only_selected=False),
+                self._save_button("Save selected", only_selected=True),
                 button("To labels", "Paint all objects into a new Labels layer", self._to_labels),
             ),
         ):
@@ -111,10 +120,18 @@ class Panel(QWidget):
         self.setMinimumWidth(_WIDTH)
 
     def _button(self, text: str, tip: str, action: Callable[[], Any], key: str = "") -> QPushButton:
-        self.buttons[text] = button = QPushButton(text, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.buttons[text] = button = QPushButton(text)
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the canvas
         button.setToolTip(f"{tip} ({key.replace('Control', 'Ctrl').replace('-', '+')})" if key else tip)
         button.clicked.connect(lambda: action())
         self._keys |= {key: action} if key else {}
+        return button
+
+    def _save_button(self, text: str, only_selected: bool) -> QPushButton:
+        button = self._button(text, "Choose a format", lambda: None)
+        button.setMenu(menu := QMenu(button))
+        for format in dialogs.FORMATS:
+            menu.addAction(f"{format}…").triggered.connect(lambda *_, format=format: self._save(format, only_selected))
         return button
 
     def showEvent(self, event: Any) -> None:
@@ -165,10 +182,11 @@ class Panel(QWidget):
         if path := dialogs.ask_to_open(self):
             self.tool.open(path)
 
-    def _save(self, only_selected: bool) -> None:
+    def _save(self, format: str, only_selected: bool) -> None:
         source = self.tool.session and self.tool.session.image.source
-        if path := dialogs.ask_to_save(self, source.path if source else ""):
-            self.tool.run("Saving", lambda session, _: session.save(path, only_selected=only_selected))
+        path, content = dialogs.ask_to_save(self, source.path if source else "", format)
+        if path:
+            self.tool.run("Saving", lambda session, _: session.save(path, content, only_selected=only_selected))
 
     def _say(self, message: str, failed: bool) -> None:
         shown = message, f"color: {colours.AVOID if failed else colours.CURVE}"
@@ -220,8 +238,8 @@ class Panel(QWidget):
             "Evolve": item and item.kind in ("outline", "track"),
             "Separate": sum(one.is_one_click for one in items) > 1,
             "Classify": session,
-            "Save all…": items,
-            "Save selected…": item,
+            "Save all": items,
+            "Save selected": item,
             "To labels": any(one.kind != "classes" for one in items),
         }
         for name, condition in usable.items():
@@ -254,6 +272,12 @@ class Panel(QWidget):
             self.graph = Graph()
             self._column.insertWidget(self._column.indexOf(self.graphed) + 1, self.graph)
         return self.graph
+
+
+def _box(text: str, tip: str) -> QCheckBox:
+    box = QCheckBox(text)
+    box.setToolTip(tip)
+    return box
 
 
 def _row(*widgets: QWidget) -> QWidget:

@@ -105,5 +105,5 @@ def as_frames(image: Image) -> Image:
     stack = image.sequence()
     axes = ("time", *stack.axes[1:])
     spacing = stack.spacing and stack.spacing[1:]
-    frames = Image(stack.data, axes, spacing, stack.unit)  # type: ignore[arg-type]
+    frames = Image(stack.data, axes, spacing, stack.unit)
     return with_source(frames, image.source.path if image.source else "")

@@ -27,11 +27,12 @@ def load_results(path: str | Path) -> list[Any]:
 
 
 def belong_to(image: Image, results: list[Any]) -> bool:
-    """Whether results may be of this image: so they are, unless they name another file that exists."""
-    own, named = (
-        Path(source.path) if source and source.path else None for source in (image.source, results[0].grid.source)
-    )
-    return not (named and named.exists()) or own is None or (own.exists() and own.samefile(named))
+    """Whether results may be of this image: so they are, unless they name another file, series or channel."""
+    own, named = image.source, results[0].grid.source
+    if not all(source and source.path and Path(source.path).exists() for source in (own, named)) or own is None:
+        return True
+    parts = (own.selection.get(word) == at for word, at in named.selection.items() if word not in _PLACE_WORDS)
+    return Path(own.path).samefile(named.path) and all(parts)
 
 
 def image_behind(results: list[Any], path: str | Path) -> Image:

@@ -87,7 +87,8 @@ class Session:
         image, (items, selected) = self._plane(plane, point), self.state
         under = [i for i, item in enumerate(items) if item.contains(plane, point)]
         if under and selected not in under:
-            return self.select(under[-1])
+            self.select(under[-1])
+            return None
         found = rimline.outline(image, point)
         for i in under:
             if items[i].kind == "front" or edits.overlap(found, items[i].outlines[plane]) > edits.SAME_OBJECT:
@@ -185,21 +186,23 @@ class Session:
     def redo(self) -> str | None:
         return self._step(self._future, self._past, "redo")
 
-    def save(self, path: str | Path, *, only_selected: bool = False) -> str:
+    def save(self, path: str | Path, content: str | None = None, *, only_selected: bool = False) -> str:
         """Write all objects, or the selected one. Classes go along only into JSON, since no other format holds both."""
         items = [self._selected()] if only_selected else list(self.state.items)
         if not items:
             raise ValueError("There is nothing to save. Click inside an object first.")
         objects = [item for item in items if item.kind != "classes"]
         results = [item.result for item in (objects if objects and not saved.is_saved(path) else items)]
-        rimline.save(results[0] if len(results) == 1 else results, path)
+        rimline.save(results[0] if len(results) == 1 else results, path, content=content)
         return f"Saved {path}." + " To save the classes, select them." * (len(results) < len(items))
 
     def restore(self, results: Iterable[Any]) -> str:
         """Add results that were found in this image earlier. They are measured at the image's present scale."""
         placed = [(result, saved.place_of(self.image, result)) for result in results]
-        self._add(self.state.items, [(self._measured(result, place), place) for result, place in placed])
-        return f"Opened {len(placed)} result{'s' * (len(placed) != 1)}."
+        measured = [(self._measured(result, place), place) for result, place in placed]
+        self._add(self.state.items, measured)
+        same_scale = np.allclose(measured[0][0].grid.spacing, placed[0][0].grid.spacing)
+        return "Opened." if same_scale else "Opened, and measured anew: this image has another scale than was saved."
 
     def fits(self, image: Image) -> bool:
         """Whether an image has the frames, slices, rows and columns of this one."""
@@ -215,6 +218,8 @@ class Session:
             [State(tuple(map(anew, state.items)), state.selected) for state in states]
             for states in (self._past, self._future, [self.state])
         )
+        for item in self.state.items:
+            item.prepared()
 
     def labels(self) -> np.ndarray:
         """Each object's number in its pixels. Where objects overlap, the earlier one wins."""

@@ -41,7 +41,7 @@ class ObjectTable(QTableWidget):
             self.clearSelection()
         else:
             self.selectRow(selected)
-            self.scrollToItem(self.item(selected, 0))
+            self.scrollTo(self.model().index(selected, 0))
 
     def _write(self, row: int, item: Item, texts: Any) -> None:
         for column, text in enumerate(texts):

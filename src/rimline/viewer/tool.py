@@ -38,6 +38,7 @@ class Tool(QObject):
         self.session: Session | None = None
         self.drawing: Drawing | None = None
         self._drawings: dict[Any, Drawing] = {}
+        self._seen: list[Any] = []
         self._settled = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settled.timeout.connect(self._on_settled)
         self.worker.finished.connect(self._on_finished)
@@ -74,7 +75,7 @@ class Tool(QObject):
         extra = self.viewer.dims.ndim - self.layer.ndim
         axes = [axis - extra for axis in self.viewer.dims.order if axis >= extra][-2:]
         position = np.asarray(self.layer.world_to_data(world))
-        plane = Place.through(position, axes)
+        plane = Place.through(position.tolist(), axes)
         return plane, tuple(position[plane.axes].tolist())
 
     def use(self, layer: Any) -> None:
@@ -83,7 +84,7 @@ class Tool(QObject):
             self.drawing.show_guides(None, None)
         for name in _GEOMETRY_EVENTS if self.layer is not None else ():
             getattr(self.layer.events, name).disconnect(self._on_geometry)
-        self.layer, self.session, self.drawing = layer, None, None
+        self.layer, self.session, self.drawing, self._seen = layer, None, None, self.images
         if layer is not None:
             for name in _GEOMETRY_EVENTS:
                 getattr(layer.events, name).connect(self._on_geometry)
@@ -161,6 +162,7 @@ class Tool(QObject):
             self._drawings[layer] = Drawing(self.viewer, layer)
         self.drawing, self.session = self._drawings[layer], _sessions.get(layer)
         if self.session and self.session.fits(image):
+            self.drawing.prepare()
             self.drawing.follow_image()
             self.run("Measuring", lambda session, _: session.recalibrate(image))
             return
@@ -185,7 +187,9 @@ class Tool(QObject):
     def _on_images(self) -> None:
         for layer in [layer for layer in self._drawings if layer not in self.viewer.layers]:
             self._drawings.pop(layer).remove()
-        if self.layer not in self.images:
+        if new := [layer for layer in self.images if layer not in self._seen]:
+            self.use(new[0])  # it now covers the one in use
+        elif self.layer not in self.images:
             self._use_any()
         self.changed.emit()
 

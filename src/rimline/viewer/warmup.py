@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rimline.image import Image
-from rimline.viewer.items import guides_of
+from rimline.viewer.guides import guides_of
 from rimline.viewer.places import Place
 from rimline.viewer.session import Session
 

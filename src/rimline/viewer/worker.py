@@ -34,7 +34,8 @@ class Worker(QObject):
         self._pool = ThreadPoolExecutor(1, "rimline")
         self._jobs: deque[Job] = deque()
         self._returned.connect(self._finish, Qt.ConnectionType.QueuedConnection)
-        QCoreApplication.instance().aboutToQuit.connect(self.cancel)
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.cancel)
 
     @property
     def job(self) -> Job | None:
