@@ -20,6 +20,8 @@ _GROWTH = 16
 _WORTHWHILE = 1 / 12
 # Frame pixels within this many median deviations of the frame's median are background; linear shading spans two.
 _BACKGROUND_DEVIATIONS = 3.0
+# A click slides to a neighbour only if the intensity changes by at most this many times slope × step.
+_JUMP = 1.1
 # A click is on an edge if the gradient there is this many times the median of its surroundings.
 _ON_EDGE = 3.0
 # An edge has ended where its gradient is down to this share; it is followed for at most so many finest sides.
@@ -121,14 +123,17 @@ def _settle(
         p, best = -1, pixels[i]
         least = squared_gradient(values, strides, sides, best) if state[best] < FENCE else np.inf
         while best != p:
-            p = best
+            p, here = best, least
             for neighbour in range(27 if strides[0] else 9):
                 dz, dy, dx = neighbour // 9 - 1, neighbour // 3 % 3 - 1, neighbour % 3 - 1
                 q = p + dz * strides[0] + dy * strides[1] + dx
-                # A diagonal step in a volume is long enough to jump the edge of a tiny object.
-                if state[q] < FENCE and (strides[0] == 0 or abs(dz) + abs(dy) + abs(dx) == 1):
-                    steepness = squared_gradient(values, strides, sides, q)
-                    if steepness < least:
+                if state[q] < FENCE:
+                    steepness, change = squared_gradient(values, strides, sides, q), 0.0
+                    for channel in range(len(values)):
+                        change += (values[channel, q] - values[channel, p]) ** 2
+                    length = (dz * sides[0]) ** 2 + (dy * sides[1]) ** 2 + (dx * sides[2]) ** 2
+                    # A greater change than the slope here accounts for is the edge of a tiny object, jumped over.
+                    if steepness < least and change <= _JUMP**2 * here * length:
                         best, least = q, steepness
         seeds[i, 0], seeds[i, 1] = p, p + 1
     return seeds
