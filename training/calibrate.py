@@ -36,7 +36,9 @@ def candidates(image, truth, click):
     hints = as_hints(truth.shape, click)
     pairs = [(rough, ranking.closer(scene, hints, rough)) for rough in ranking.rough_candidates(scene, hints)]
     masks = (covered(close.view.to_pixels(close.outline), truth.shape) for _, close in pairs)
-    return np.array([ranking.traits(scene, *pair) for pair in pairs]), np.array([dice(mask, truth) for mask in masks])
+    return np.array([ranking.traits(scene, hints, *pair) for pair in pairs]), np.array(
+        [dice(mask, truth) for mask in masks]
+    )
 
 
 def calibrate(examples):

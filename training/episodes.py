@@ -31,7 +31,7 @@ class Target:
         depth = depth_map(mask)
         self.area, self.bounds, self.depth = int(mask.sum()), bounds(mask), float(depth.max())
         pools = (np.flatnonzero(depth >= self.depth * share) for share in (0.5 * is_object + 0.01, 0.02))
-        picks = np.concatenate([rng.choice(pool, n) for pool, n in zip(pools, (27, 5), strict=True)])
+        picks = np.concatenate([rng.choice(pool, n) for pool, n in zip(pools, (26, 6), strict=True)])
         self.clicks = np.column_stack(np.unravel_index(picks, mask.shape)).astype(float)
 
 
@@ -95,7 +95,7 @@ def _rough(rng, target):
     """A start: mostly a distorted copy of the truth, sometimes a disc inside it or an oval around it."""
     mask, kind = np.zeros_like(target.mask), rng.random()
     if kind < 0.2:
-        row, col = target.clicks[rng.integers(27)]
+        row, col = target.clicks[rng.integers(26)]
         return cv2.circle(mask, (int(col), int(row)), int(target.depth * rng.uniform(0.15, 0.7)) + 1, 1, -1)
     if kind < 0.35:
         centre, half = target.bounds.mean(axis=0), np.ptp(target.bounds, axis=0) / 2 * rng.uniform(1.1, 1.6)
@@ -116,8 +116,8 @@ def begin(rng, target):
         episode.box = target.bounds + slack * [[-1], [1]]
     elif kind < 0.14 and (start := _rough(rng, target)).any():
         episode.start = start
-    elif kind < 0.17:
-        episode.at = target.clicks[rng.integers(len(target.clicks), size=rng.integers(2, 5))]
+    elif kind < 0.2:
+        episode.at = target.clicks[rng.integers(len(target.clicks), size=rng.choice([2, 2, 3, 4]))]
     if (episode.box is not None or episode.start is not None) and rng.random() < 0.7:
         episode.at = NO_POINTS
     return _rung(rng, episode)
@@ -126,7 +126,7 @@ def begin(rng, target):
 def follow(rng, episode, log_odds):
     """What happens after the network's answer: a closer look, a correcting click, or nothing."""
     correct = episode.target.is_object and len(episode.at) + len(episode.avoid) < 5
-    correct = correct and rng.random() < (0.42 if episode.close else 0.1)
+    correct = correct and rng.random() < (0.55 if episode.close else 0.12)
     if not correct and (episode.close or rng.random() < 0.5):
         return None
     truth = episode.target.mask
@@ -136,7 +136,7 @@ def follow(rng, episode, log_odds):
     if correct:
         missed, extra = depth_map(truth & ~found), depth_map(found & ~truth)
         name, depth = ("at", missed) if missed.max() > extra.max() else ("avoid", extra)
-        if (depth.max() < max(1, 0.15 * episode.target.depth) and rng.random() < 0.75) or not depth.any():
+        if (depth.max() < max(1, 0.15 * episode.target.depth) and rng.random() < 0.6) or not depth.any():
             return None
         pick = rng.choice(np.flatnonzero(depth >= depth.max() * rng.choice([1, 0.6])))
         episode = replace(episode, **{name: np.vstack([getattr(episode, name), np.unravel_index(pick, depth.shape)])})

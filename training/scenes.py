@@ -93,12 +93,12 @@ def _objects(painter, polygons, radius, family, plain):
         masks.append(painter.body(polygon, radius, own, look))
     masks = masks[-1:] if walled else masks[-3:]
     masks = [m for i, m in enumerate(masks) if all((m & later).sum() < 0.08 * m.sum() for later in masks[i + 1 :])]
-    if len(polygons) == 1 and radius > 14 and family in ("oval", "lobed", "spline") and chance(0.2):  # a core
-        size = radius * rng.uniform(0.15, 0.55)
+    if len(polygons) == 1 and radius > 14 and family in ("oval", "lobed", "spline") and chance(0.3):  # a core
+        size = radius * rng.uniform(0.2, 0.6)
         place = polygons[0].mean(axis=0) + (radius * 0.75 - size) * rng.random() * _direction(rng)
         tint = painter.colour(rng.uniform(1.3, 2.2) if chance(0.65) else rng.uniform(-0.2, 0.7))
         core = painter.body(place + size * random_shape(rng, "oval" if plain else "lobed"), size, tint, look)
-        masks = [*([core] if plain or chance(0.4) else []), masks[0] | core]
+        masks = [*([core] if plain or chance(0.3) else []), masks[0] | core]
     return [mask for mask in masks if mask.sum() >= 8]
 
 
@@ -120,9 +120,12 @@ def generate(rng, backdrop=None):
     radius = log_uniform(rng, 2.5, 10) if chance(0.07) else log_uniform(rng, 7, 130 if backdrop is None else 40)
     family = random_family(rng, plain) if radius > 8 else "oval"
     radius = max(radius, 16) if family == "band" else radius
-    margin = min(radius * 1.2, SIZE * 0.47) if chance(0.87) else radius * 0.2
-    margin = margin if backdrop is None else SIZE * 0.3
+    margin = min(radius * 1.2, SIZE * 0.47) if backdrop is None else SIZE * 0.3
     centre = rng.uniform(margin, SIZE - margin, 2)
+    if backdrop is None and chance(0.16 if kind == "busy" else 0.3):  # at the frame or in a corner
+        for axis in ([0], [1], [0, 1])[rng.integers(3)]:
+            inset = min(radius * rng.uniform(0, 1.2), SIZE / 2)
+            centre[axis] = rng.choice([inset, SIZE - 1 - inset])
     shape = random_shape(rng, family)
     if painter.stretch in (1, 2) and chance(0.5):  # it lies along the grain
         shape = shape * np.exp(rng.uniform(0.1, 0.45) * np.array([1, -1]) * (1 if painter.turn else -1))

@@ -17,6 +17,7 @@ _HOMES = {
     "Outline": "snake",
     "Track": "snake",
     "adjust": "snake",
+    "handles": "snake",
     "outline": "snake",
     "outline_many": "snake",
     "track": "snake",
@@ -37,6 +38,7 @@ __all__ = [
     "classify",
     "evolve",
     "fit",
+    "handles",
     "load",
     "outline",
     "outline_many",
@@ -50,7 +52,7 @@ if TYPE_CHECKING:
     from rimline.io import load, read, save
     from rimline.levelset import Front, evolve
     from rimline.mixture import Classes, classify
-    from rimline.snake import Outline, Track, adjust, outline, outline_many, track
+    from rimline.snake import Outline, Track, adjust, handles, outline, outline_many, track
     from rimline.splines import Fit, Spline, fit
 
 

@@ -14,6 +14,7 @@ MAX_CHANNELS = 16
 _LEVEL_SAMPLES = 509
 # Outliers are clipped this many spreads from the centre, so that their squares stay finite in float32.
 _MAX_DEVIATION = 2.0**40
+_LEAST_FLOAT32 = 2.0**-126
 
 
 class Pixels(NamedTuple):
@@ -115,9 +116,10 @@ def normalise(block: np.ndarray, valid: np.ndarray | None = None) -> Pixels:
     if block.dtype.kind != "f" and block.dtype.itemsize <= 2:  # exact in float32 as they are
         values[...] = block
     else:
-        exact = np.float32 if block.dtype.kind == "f" and block.dtype.itemsize <= 4 else np.float64
         for c in range(channels):
             offset[c], scale[c] = _level(block[..., c], valid)
+            narrow = block.dtype.kind == "f" and block.dtype.itemsize <= 4 and scale[c] > _LEAST_FLOAT32
+            exact = np.float32 if narrow else np.float64
             with np.errstate(over="ignore", invalid="ignore"):
                 # Scaling first keeps the difference of two extreme values finite.
                 scaled = np.divide(block[..., c], scale[c].astype(exact), dtype=exact)

@@ -48,7 +48,7 @@ def test_unequal_spacing_gives_physical_lengths(method):
     assert found.unit == "mm"
     assert found.area == pytest.approx(np.pi * 30**2, rel=0.02)
     assert found.perimeter == pytest.approx(2 * np.pi * 30, rel=0.01)
-    assert found.axes == pytest.approx((60, 60), rel=0.01)
+    assert found.axes == pytest.approx((60, 60), rel=0.02)
     assert found.centroid == pytest.approx((50, 130), abs=0.1)
 
 

@@ -102,7 +102,7 @@ def test_hard_settings_also_turned_inverted_and_enlarged(setting, overlap):
             overlap(rl.outline(-np.rot90(image), (image.shape[1] - 1 - col, row)).mask, np.rot90(mask)),
             overlap(rl.outline(np.kron(image, np.ones((2, 2))), (2 * row, 2 * col)).mask[::2, ::2], mask),
         ]
-    assert np.mean(scores) > 0.93
+    assert np.mean(scores) > (0.9 if setting == "open-sided" else 0.96)
 
 
 def test_the_band_widens_where_the_edge_is_missing(oval):

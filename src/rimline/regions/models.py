@@ -19,6 +19,7 @@ MODELS = ("auto", "gaussian", "rayleigh", "poisson", "gamma", "generalised")
 _FINEST = 0.02
 # Regions less skewed than this are Gaussian for our purposes, and the other models are not tried.
 _LEAST_SKEW = 0.12
+_LEAST_UNIT = 1e-7  # of normalised values, which hold no finer detail; dividing by less could overflow
 _MAX_COUNT = 1000  # above this, counts are Gaussian
 
 
@@ -162,6 +163,7 @@ class Positive(Model):
         self.origin = values.min().item() if sign else -self.offset / self.scale
         self.unit = float(values.mean() - self.origin) or 1.0
         self._settle(values, bool(sign))
+        self.unit = max(self.unit, _LEAST_UNIT)
 
     def _settle(self, values: np.ndarray, estimated: bool) -> None:
         if estimated:  # the true origin lies below the least of n samples, by about 1/√n of their mean

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +10,20 @@ import numpy as np
 from rimline.scene import Scene
 from rimline.snake.hints import Hints, covered
 from rimline.snake.network import predict
+from rimline.snake.plain import has_thin_parts, plain_log_odds
+from rimline.snake.planes import depth_of
 from rimline.snake.tracing import main_part, trace
 from rimline.snake.views import CELLS, View, hint_planes, planes
 
 _SMALLEST_VIEW = 24.0  # pixels; it shows an object of two pixels as five cells
 _CLOSE_UP = 1.6  # a close view's side over the object's; the network was fitted on 1.3 to 2
 _SMALLEST_CLOSE_UP = 14.0
-_NEAR_CELLS, _NEAR_PIXELS = 2.0, 3.0  # an object further than both from the click is not the one meant
+_NEAR_CELLS, _NEAR_PIXELS = 1.0, 3.0  # an object further than both from the click is not the one meant
+_UNSURE, _PLAIN_QUALITY = 0.5, 1.5  # a quality below the first gives way to a plain region, which gets the second
+_SURE, _AGREED = 3.0, 0.98  # a quality, and a Dice overlap with the plain region, that leave nothing to add
+_LEAST_PLAIN_CELLS = 50
+_SOLID = 0.99  # a region with more holes than this leaves is the background of other objects
+_CLEAR = 5.0  # log-odds that half of a plain region must reach, or it is a blot of noise
 _PAST_FRAME = 3  # cells
 _CERTAIN = 9.0  # log-odds
 _BLANK = np.zeros((CELLS, CELLS), np.float32)
@@ -32,6 +39,7 @@ class Candidate:
     outline: np.ndarray  # in cells
     quality: float
     bridges: int = 0  # clicks that the network left out, and that had to be joined to it
+    plain: bool = False  # whether it is a plain region, found without the network
 
     @property
     def expected_dice(self) -> float:
@@ -58,6 +66,12 @@ class Candidate:
     def overflow(self) -> bool:
         """Whether the view's border cuts it."""
         return bool(self.outline.min() < 0 or self.outline.max() > CELLS - 1)
+
+    def centrality(self, point: np.ndarray) -> float:
+        """A point's distance from the outline, over that of the deepest point."""
+        depth = depth_of(self.outline[:: max(len(self.outline) // 32, 1)].copy(), self.mask, CELLS / 3)
+        row, col = np.clip(np.rint(self.view.to_cells(point)), 0, CELLS - 1).astype(int)
+        return float(depth[row, col] / max(depth.max(), 0.5))
 
     def holds(self, point: np.ndarray) -> bool:
         return covered(self.outline - self.view.to_cells(point), (1, 1)).item()
@@ -89,7 +103,28 @@ def propose(scene: Scene, hints: Hints, view: View) -> Candidate | None:
     if inputs is None:
         return None
     log_odds, quality = predict(inputs)
-    return at_level(view, _past_frame(log_odds, view, scene.grid.shape), quality, hints)
+    found = at_level(view, _past_frame(log_odds, view, scene.grid.shape), quality, hints)
+    if quality < _SURE and (plain := _plain(scene, hints, view, inputs)):
+        if (not found or found.overlap(plain) < _AGREED) and has_thin_parts(plain.outline, plain.mask):
+            return replace(plain, quality=_SURE)  # in clutter the network rightly drops thin parts, but here is none
+        if quality < _UNSURE:
+            return plain
+    return found
+
+
+def _plain(scene: Scene, hints: Hints, view: View, inputs: np.ndarray) -> Candidate | None:
+    """The clicked region of a view that is plainly two, if it is whole, solid and at odds with no hint."""
+    if not len(hints.at) or len(hints.avoid) or hints.box is not None or hints.start is not None:
+        return None
+    log_odds = plain_log_odds(inputs, view.to_cells(hints.at))
+    if log_odds is None:
+        return None
+    found = at_level(view, _past_frame(log_odds, view, scene.grid.shape), _PLAIN_QUALITY, hints)
+    if found is None or found.overflow or found.bridges or found.cells < _LEAST_PLAIN_CELLS:
+        return None
+    solid = np.count_nonzero(found.log_odds[found.mask] > 0) > _SOLID * found.cells
+    clear = np.count_nonzero(found.log_odds[found.mask] > _CLEAR) > found.cells / 2
+    return replace(found, plain=True) if solid and clear else None
 
 
 def second_opinion(scene: Scene, hints: Hints, candidate: Candidate) -> Candidate:

@@ -18,6 +18,7 @@ from rimline.snake.views import CELLS
 from rimline.splines import Spline
 
 _SAME_AREA = 0.01  # the share by which an editable copy of a curve may differ in area
+_STRAY = 16  # pixels that control points may lie outside even the smallest image
 _SLOPE = 2.0  # log-odds per cell of the user's own curve as a prior, about what the network gives on a soft edge
 
 
@@ -48,6 +49,8 @@ def adjust(image: Any, found: Outline, control_points: Any, pinned: Iterable[int
         raise ValueError(f"image has shape {scene.data.shape}, but the outline was found in one of {found.grid.shape}")
     curve, indices = Spline(control_points), sorted(set(pinned))
     count = len(curve.control_points)
+    if (np.abs(curve.control_points / found.grid.shape - 0.5) > 0.5 + _STRAY / np.array(found.grid.shape) + 1).any():
+        raise ValueError("control_points lie further outside the image than its own size; they are (row, col)")
     if count < 4 or not curve.is_simple or curve.orientation < 0:
         raise ValueError("control_points give a curve that crosses itself or is inside out; move the point less far")
     if not all(0 <= index < count for index in indices):

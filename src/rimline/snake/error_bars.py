@@ -18,7 +18,7 @@ DEVIATIONS = 128
 # miss. This factor was set so that the 95% band covers 95% of the boundary of phantoms.
 _SCATTER_FACTOR = 2.0
 _NOISE_LENGTH = 4  # stations; noise is averaged over these first, so that its correlation counts
-_LEAST_DEVIATION = 0.02  # pixels
+_LEAST_DEVIATION = 0.04  # pixels; no edge is so ideal that it is known better
 
 
 class Doubt(NamedTuple):

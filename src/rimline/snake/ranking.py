@@ -15,32 +15,49 @@ from rimline.snake.candidates import Candidate, at_level, close_up, ladder, prop
 from rimline.snake.hints import Hints
 
 #: The weight of each of `traits`, from `training/calibrate.py`.
-WEIGHTS = np.array([0.6, 0.7, -1.5, -2.0, 0.6, -1.0])
+WEIGHTS = np.array([0.6, 0.7, -1.5, -2.0, 0.4, -0.8, 10.0])
 
 _CLOSE_UPS = 3
 _MARGIN = 5.0  # nats behind the leader, beyond which a candidate is not worth a closer look
 _UNLIKELY = 0.3  # nor is one with a lower expected Dice than this, unless it leads
+_EMPTY, _GOOD = -3.0, 1.5  # qualities: of a view with nothing in it, and of a sure object
 _SURE = 2.5  # quality at which a second opinion changes nothing
 _DISOBEYED = 2.0  # nats for each of the user's points that a candidate has on the wrong side
 _LARGE = 0.1  # share of the image beyond which size stops speaking for a candidate: it may be the whole body
+_CENTRAL = (0.2, 0.5)  # people click well inside; beyond this range, the click's relative depth says no more
 _SAME = 0.87  # Dice above which two results are the same answer
-_LEVELS = (1.3, -1.3)  # shifts of the leader's log-odds that give a looser and a tighter runner-up
+_RESIZE = 1.35  # a looser or tighter runner-up has this many times more or less area
+_CONCEIVABLE = 4.0  # log-odds; a boundary that is less likely than this is not offered
+_VISIBLE = 60  # cells; a smaller candidate is better seen in another view
+_BEYOND, _WIDE = 1.4, 5.0  # over the leader's size: how far out an enclosing object is asked for, and in what view
+_WHOLE = 0.0  # the least quality of an enclosing object
 # Views up to this many pixels are always looked at, and larger ones only while the object may be larger still.
 _ALWAYS = 1100
 
 
-def traits(scene: Scene, rough: Candidate, close: Candidate) -> np.ndarray:
+def traits(scene: Scene, hints: Hints, rough: Candidate, close: Candidate) -> np.ndarray:
     """What the score is linear in, for a candidate from the ladder and the closer look at it."""
     share = close.area / math.prod(scene.grid.shape)
     excess = max(math.log(share / _LARGE), 0.0)
-    return np.array([rough.quality, close.quality, rough.overflow, close.overflow, math.log(close.area), excess])
+    central = min(max(close.centrality(hints.at[0]), _CENTRAL[0]), _CENTRAL[1]) if hints.is_one_click else 0.0
+    cut = rough.overflow, close.overflow
+    return np.array([rough.quality, close.quality, *cut, math.log(close.area), excess, central])
 
 
 def rough_candidates(scene: Scene, hints: Hints) -> list[Candidate]:
     """The proposals of the ladder's views."""
+    views = list(ladder(scene, hints))
+    usual = max(sum(view.side <= _ALWAYS for view in views), 1)
     found: list[Candidate] = []
-    for view in ladder(scene, hints):
-        if view.side > _ALWAYS and any(c.quality > 0 for c in found) and not (found[-1].overflow):
+    skip = False
+    for view in reversed(views[:usual]):
+        candidate = None if skip else propose(scene, hints, view)
+        # Inside a sure object, a view that shows nothing makes the next smaller one needless.
+        empty = candidate is None or candidate.quality < _EMPTY
+        skip = not skip and empty and any(c.quality > _GOOD and not c.overflow for c in found)
+        found = [candidate, *found] if candidate else found
+    for view in views[usual:]:
+        if any(c.quality > 0 for c in found) and not found[-1].overflow:
             break
         if candidate := propose(scene, hints, view):
             found.append(candidate)
@@ -50,6 +67,8 @@ def rough_candidates(scene: Scene, hints: Hints) -> list[Candidate]:
 def closer(scene: Scene, hints: Hints, rough: Candidate) -> Candidate:
     """The proposal in a view that fits the candidate, or in the next such view if it has outgrown the first."""
     close = propose(scene, hints, close_up(scene, hints, rough.corners)) or rough
+    if rough.plain and not close.plain and close.overlap(rough) < _SAME:
+        return rough
     return (close.overflow and propose(scene, hints, close_up(scene, hints, close.corners))) or close
 
 
@@ -58,7 +77,7 @@ def ranked_candidates(scene: Scene, hints: Hints) -> list[tuple[Candidate, float
 
     def score(rough: Candidate, close: Candidate) -> float:
         wrong = close.bridges + sum(map(close.holds, hints.avoid))
-        return float(WEIGHTS @ traits(scene, rough, close)) - _DISOBEYED * wrong
+        return float(WEIGHTS @ traits(scene, hints, rough, close)) - _DISOBEYED * wrong
 
     rough = rough_candidates(scene, hints)
     order = choose(
@@ -70,15 +89,44 @@ def ranked_candidates(scene: Scene, hints: Hints) -> list[tuple[Candidate, float
     close = [closer(scene, hints, candidate) for candidate in leaders]
     scores = np.array([score(*pair) for pair in zip(leaders, close, strict=True)])
     first = int(scores.argmax())
-    if close[first].quality < _SURE:
+    if close[first].quality < _SURE and not close[first].plain:
         close[first] = second_opinion(scene, hints, close[first])
     odds = np.exp(scores - scores[first])
-    pool = [*zip(close, odds / odds.sum(), strict=True), *((c, 0.0) for c in _levels(close[first], hints))]
+    pool = [*zip(close, odds / odds.sum(), strict=True)]
+    pool += [(candidate, 0.0) for candidate in _runners_up(scene, hints, close[first], rough)]
     chosen = choose([p for _, p in pool], lambda i, j: pool[i][0].overlap(pool[j][0]), same=_SAME)
     return [pool[i] for i in chosen]
 
 
-def _levels(leader: Candidate, hints: Hints) -> Iterator[Candidate]:
-    for shift in _LEVELS if leader.quality < _SURE else ():
-        if other := at_level(leader.view, leader.log_odds + np.float32(shift), leader.quality, hints):
-            yield other
+def _runners_up(scene: Scene, hints: Hints, leader: Candidate, rough: list[Candidate]) -> Iterator[Candidate]:
+    """What else may have been meant: a looser or tighter boundary, the object around this one, other scales."""
+    looser, tighter = (_resized(leader, hints, ratio) for ratio in (_RESIZE, 1 / _RESIZE))
+    small = leader.area < _LARGE * math.prod(scene.grid.shape)
+    whole = _enclosing(scene, hints, leader) if hints.is_one_click and small else None
+    others = sorted(
+        (c for c in rough if not c.overflow and c.expected_dice > _UNLIKELY and c.cells > _VISIBLE),
+        key=lambda c: -c.quality,
+    )
+    yield from filter(None, (looser, whole, tighter, *others))
+
+
+def _resized(leader: Candidate, hints: Hints, ratio: float) -> Candidate | None:
+    """The level line of the leader's log-odds that holds `ratio` times its area, unless that is out of the question."""
+    values = np.sort(leader.log_odds, axis=None)[::-1]
+    level = values[min(int(np.count_nonzero(values > 0) * ratio), len(values) - 1)]
+    return (
+        at_level(leader.view, leader.log_odds - level, leader.quality - 1, hints) if abs(level) < _CONCEIVABLE else None
+    )
+
+
+def _enclosing(scene: Scene, hints: Hints, leader: Candidate) -> Candidate | None:
+    """The object that clicks just outside the leader's two ends would ask for."""
+    centre = leader.outline.mean(axis=0)
+    ends = leader.outline[[0, len(leader.outline) // 2]]
+    clicks = leader.view.to_pixels(centre + _BEYOND * (ends - centre))
+    if ((clicks < 0) | (clicks > np.subtract(scene.grid.shape, 1))).any():
+        return None
+    wider = Hints(np.vstack([hints.at, clicks]))
+    found = propose(scene, wider, close_up(scene, wider, leader.corners, _WIDE))
+    whole = found and not found.overflow and not found.bridges and found.quality > _WHOLE
+    return found if whole and found.area > _RESIZE**2 * leader.area else None

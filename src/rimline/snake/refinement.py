@@ -35,8 +35,10 @@ _GROWTH = 1.2
 _REACH = 2.0
 _CLEAR = 0.15  # votes are averaged until their variance is below this, before their zero line is traced
 _HOPELESS = 2.5  # refinement does not save more than this many times the cost of the control points
-# The network's log-odds are those of a logistic error, whose deviation is π/√3 over their slope. Calibrated.
-_PRIOR_DEVIATION = math.pi / math.sqrt(3)
+# The boundary's deviation times the slope of the network's log-odds. A logistic error would give 1.8, but the network
+# is surer of real edges than their labels allow. Calibrated.
+_PRIOR_DEVIATION = 5.0
+_EVIDENT = 0.85  # expected Dice from which the regions need not differ at all: the object may be only a rim
 _NEGLIGIBLE = 0.02  # a rival less likely than this lies outside any 95% band
 _PRIOR_COHERENCE = 0.3  # an edge that is placed too far out in one part tends to be so in the others
 
@@ -95,12 +97,15 @@ def _as_contour(
     polygon = polygon_of(stations(best.control_points, 1.0))
     inside, outside = evidence.moments(polygon)
     start = candidate.view.to_pixels(candidate.outline)
+    # The less the network believes in the object, the more its pixels must save.
+    disbelief = max(_EVIDENT - candidate.expected_dice, 0) / (_EVIDENT - 0.5)
+    cost = MIN_CONTROL_POINTS * evidence.point_cost * (1 + disbelief * (evidence.correlation - 1)) if disbelief else -1
     return Contour(
         curve=Spline(best.control_points * evidence.scale + evidence.shift),
         start=start,
         description_lengths={count: trial.length for count, trial in trials.items()},
         converged=best.converged,
-        saving=saving(evidence.model, inside, outside) - MIN_CONTROL_POINTS * evidence.point_cost,
+        saving=saving(evidence.model, inside, outside) - cost,
         inside=evidence.model.region(inside, True),
         outside=evidence.model.region(outside, False),
         doubts=[

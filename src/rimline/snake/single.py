@@ -22,8 +22,7 @@ from rimline.splines import Spline
 METHODS = ("auto", "published")
 
 #: The expected Dice below which a lone click has found nothing.
-LEAST_CONFIDENCE = 0.25
-_EVIDENT = 0.93  # expected Dice at which an object needs no contrast between the regions: it may be only a rim
+LEAST_CONFIDENCE = 0.32
 _STRAYED = 5.0  # pixels; a published curve that ends further from its click has left for another object
 _BACKGROUND = 0.75  # a region that lines more than this share of the frame surrounds objects, and is not one
 
@@ -97,7 +96,7 @@ def find_outline(scene: Scene, hints: Hints, model: str, method: str) -> Outline
 def as_outline(scene: Scene, hints: Hints, contour: Contour | None, options: dict[str, Any]) -> Outline:
     """Make a contour obey the hints and the frame, and measure it."""
     common: dict[str, Any] = {"grid": scene.grid, "options": options, "scene": scene}
-    if contour is None or (contour.saving <= 0 and _may_be_nothing(hints, contour)):
+    if contour is None or (contour.saving <= 0 and len(hints.at) <= 1 and not len(hints.avoid)):
         return Outline(status=_why_nothing(scene, hints), **common)
     frame = np.array([(-0.5, -0.5), np.subtract(scene.grid.shape, 0.5)])
     limits, keep = frame if hints.box is None else hints.box, hints.at[0] if len(hints.at) else None
@@ -126,11 +125,6 @@ def as_outline(scene: Scene, hints: Hints, contour: Contour | None, options: dic
         start=contour.start,
         **common,
     )
-
-
-def _may_be_nothing(hints: Hints, contour: Contour) -> bool:
-    """Whether neither the user nor the network insists on an object."""
-    return len(hints.at) <= 1 and not len(hints.avoid) and (contour.confidence or 0) < _EVIDENT
 
 
 def _why_nothing(scene: Scene, hints: Hints) -> str:

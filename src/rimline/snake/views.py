@@ -19,6 +19,7 @@ FEATURES = 9
 
 _MAX_SAMPLES = 3  # per cell and axis; more would tie the time to the size of the image
 _CLICK_WIDTH = 1.5  # cells; the standard deviation of the spot that marks a click
+_WIDEST_GAP = 6  # cells; a wider area of ignored pixels ends the image, as the frame does
 _FINE_GAIN = 4.0  # the second contrast plane resolves faint edges beside strong ones
 _INDEX = np.arange(CELLS, dtype=np.float32)
 
@@ -89,7 +90,9 @@ def planes(scene: Scene, view: View, inside: np.ndarray, outside: np.ndarray, st
     gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-30)[:, None]
     components = _rotate(mean * gain, weight) / math.sqrt(np.count_nonzero(gain) or 1)
     out = np.zeros((FEATURES, CELLS * CELLS), np.float32)
-    out[CONTRAST], out[FINE_CONTRAST] = components[0], _FINE_GAIN * components[0]
+    # Beyond the frame it is as in typical surroundings; at 0 it would look like more of the object.
+    out[CONTRAST] = components[0] - (cover == 0)
+    out[FINE_CONTRAST] = _FINE_GAIN * out[CONTRAST]
     out[COLOUR : COLOUR + len(components) - 1] = 2 * components[1:]
     out[TEXTURE] = 2 * np.sqrt((variance * gain * gain).mean(axis=0))
     out[:COVER] /= 1 + 0.4 * np.abs(out[:COVER])
@@ -134,7 +137,20 @@ def _reduce(scene: Scene, view: View) -> tuple[np.ndarray, np.ndarray, np.ndarra
     mean, variance = np.zeros((2, values.shape[2], CELLS * CELLS), np.float32)
     cover = np.zeros(CELLS * CELLS, np.float32)
     _cell_moments(values, positions[0], positions[1], mean, variance, cover)
+    framed = np.outer(*((where >= 0).mean(axis=1, dtype=np.float32) for where in positions)).ravel()
+    if (cover < framed - 0.01).any():
+        cover = framed * _fill_gaps(mean, variance, cover > 0)
     return mean, variance, cover
+
+
+def _fill_gaps(mean: np.ndarray, variance: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Fill cells that hold only ignored pixels from those nearby, so that a gap does not cut an object in two."""
+    blur = np.exp(-np.abs(_INDEX[:, None] - _INDEX))
+    planes = np.vstack([known, mean, variance], dtype=np.float32).reshape(-1, CELLS, CELLS)
+    weight, *sums = (blur @ planes @ blur).reshape(len(planes), -1)
+    filled = ~known & (weight > math.exp(-_WIDEST_GAP / 2))
+    mean[:, filled], variance[:, filled] = np.split(np.array(sums)[:, filled] / weight[filled], 2)
+    return known | filled
 
 
 @kernel
