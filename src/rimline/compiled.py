@@ -55,6 +55,13 @@ def subkernel(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inlined(function: F) -> F:
+    """A `subkernel` for inner loops, where passing its arrays to a real call would cost more than its body."""
+    compiled = subkernel(function)
+    compiled.targetoptions["forceinline"] = True  # type: ignore[attr-defined]
+    return compiled
+
+
 def _digest(function: Callable[..., Any]) -> int:
     """Checksum of the function's module, of every module whose kernels it can reach, and of this policy."""
     module = function.__module__

@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from rimline.levelset.inline import inlined
+from rimline.compiled import inlined
 from rimline.levelset.terrain import Triple
 
 # Plain numbers would widen the arithmetic to float64.

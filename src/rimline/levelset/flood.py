@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rimline.compiled import kernel
-from rimline.levelset.inline import inlined
+from rimline.compiled import inlined, kernel
 from rimline.levelset.states import FENCE, GRADE, HIGH_BITS, LISTED, ONES, SWEPT, WALL, bytes_before, skip
 from rimline.levelset.terrain import Terrain, Triple
 

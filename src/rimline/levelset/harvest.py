@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from rimline.compiled import kernel, subkernel
+from rimline.compiled import inlined, kernel, subkernel
 from rimline.levelset.front import PHI_STEPS
-from rimline.levelset.inline import inlined
 from rimline.levelset.states import SWEPT, WALL, skip
 from rimline.levelset.terrain import Terrain, Triple
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rimline.levelset.choice import choose
+from rimline.choice import choose
 from rimline.levelset.ladder import ALL_GRADES, Ladder, Survey, climb, survey
 from rimline.levelset.seeds import Origin
 from rimline.levelset.settings import Settings

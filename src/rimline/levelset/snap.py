@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from rimline.compiled import kernel, subkernel
+from rimline.compiled import inlined, kernel, subkernel
 from rimline.levelset.differences import curvature_at
-from rimline.levelset.inline import inlined
 from rimline.levelset.states import FENCE, GRADE, LISTED, SWEPT, WALL
 from rimline.levelset.terrain import Terrain, Triple, squared_gradient
 

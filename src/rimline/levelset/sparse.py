@@ -9,10 +9,9 @@ from typing import cast
 
 import numpy as np
 
-from rimline.compiled import kernel, subkernel
+from rimline.compiled import inlined, kernel, subkernel
 from rimline.levelset.differences import HALF, ONE, TINY, ZERO, curvature_at, derivatives, larger
 from rimline.levelset.flood import Flood
-from rimline.levelset.inline import inlined
 from rimline.levelset.speed import Speed
 from rimline.levelset.states import GRADE, SWEPT, WALL
 from rimline.levelset.terrain import Terrain, Triple

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from rimline.compiled import kernel
-from rimline.levelset.inline import inlined
+from rimline.compiled import inlined, kernel
 from rimline.levelset.terrain import CHUNK, Terrain, Triple, radius
 
 #: The low six bits grade the gradient, in four grades to the octave. Grade 0 lies below the base threshold.

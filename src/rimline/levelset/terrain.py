@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rimline.compiled import kernel, subkernel
-from rimline.levelset.inline import inlined
+from rimline.compiled import inlined, kernel, subkernel
 from rimline.scene import Scene
 
 Window = tuple[slice, ...]

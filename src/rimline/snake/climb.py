@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from rimline.compiled import kernel, subkernel
+from rimline.compiled import inlined, kernel
 from rimline.splines.banded import solve_banded
 from rimline.splines.crossing import find_crossing
 
@@ -27,7 +27,7 @@ _CHECKS_PER_SPAN = 6
 _MOST_RETREATS = 30
 
 
-@subkernel
+@inlined
 def _weights(u: float) -> tuple[float, float, float, float]:
     v = 1 - u
     return v * v * v / 6, 2 / 3 + u * u * (u / 2 - 1), 2 / 3 + v * v * (v / 2 - 1), u * u * u / 6
@@ -68,7 +68,7 @@ def stations(control: np.ndarray, spacing: float) -> np.ndarray:
     return table
 
 
-@subkernel
+@inlined
 def interpolate(plane: np.ndarray, row: float, col: float) -> float:
     """The bilinear value of a plane that is continued flat beyond its border."""
     last_row, last_col = plane.shape[0] - 1, plane.shape[1] - 1

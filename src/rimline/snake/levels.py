@@ -32,7 +32,7 @@ class Levels(NamedTuple):
 
 
 def fit_levels(score: np.ndarray, depth: np.ndarray, pure: np.ndarray, near: np.ndarray, block: int) -> Levels:
-    """`depth` is in cells; pixels within `near` (outside, inside) of the boundary, or not `pure`, may be of either side."""
+    """`depth` is in cells. Only `pure` pixels beyond `near` (outside, inside) surely belong to their side."""
     wide = block_sums(score, depth * pure, near, RING, block)
     plain = _from_sums(wide, _PLAIN_LIMIT)
     if plain.trust > _TRUSTED:

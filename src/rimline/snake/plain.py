@@ -19,7 +19,7 @@ _LEAST_CELLS = 40  # of either region; fewer could be noise
 
 
 def plain_log_odds(planes: np.ndarray, clicks: np.ndarray) -> np.ndarray | None:
-    """Positive on cells at the level of the faintest of `clicks` (in cells) or beyond; None unless the view is plain."""
+    """Positive at the level of the faintest of `clicks` (in cells) and beyond; None unless the view is plain."""
     seen = planes[COVER] < 0.5
     smooth = binned(np.where(seen, planes[CONTRAST], np.float32(np.nan)), 1, 1)
     high = np.nan_to_num(smooth[tuple(np.clip(np.rint(clicks), 0, CELLS - 1).astype(int).T)]).min()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rimline.levelset.choice import choose
+from rimline.choice import choose
 from rimline.scene import Scene
 from rimline.snake.candidates import Candidate, at_level, close_up, ladder, propose, second_opinion
 from rimline.snake.hints import Hints

@@ -14,7 +14,7 @@ from rimline.scene import Scene
 #: Cells along each side of a view.
 CELLS = 64
 #: The planes of a view, by index.
-CONTRAST, FINE_CONTRAST, COLOUR, SECOND_COLOUR, TEXTURE, COVER, INSIDE, OUTSIDE, START = range(9)
+CONTRAST, FINE_CONTRAST, COLOUR, _, TEXTURE, COVER, INSIDE, OUTSIDE, START = range(9)  # colour takes two
 FEATURES = 9
 
 _MAX_SAMPLES = 3  # per cell and axis; more would tie the time to the size of the image

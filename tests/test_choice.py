@@ -1,6 +1,6 @@
 import numpy as np
 
-from rimline.levelset.choice import choose
+from rimline.choice import choose
 
 
 def by_group(groups):
