@@ -19,6 +19,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from rimline.mixture.options import MAX_CLASSES
 from rimline.plot import colours, summary
 from rimline.viewer import dialogs, gestures, layers, places
 from rimline.viewer.table import ObjectTable
@@ -31,7 +32,6 @@ _HELP = (
 )
 _TICK_MS = 150  # work that ends sooner shows no progress bar
 _STEPS = 100
-_MAX_CLASSES = 32  # as many as `classify` takes
 _WIDTH = 340  # pixels; holds a row of the table
 _SHOWN_OF_A_FRAME = ("status", "area", "perimeter", "axes")
 
@@ -75,7 +75,7 @@ class Panel(QWidget):
         self.table.cellClicked.connect(lambda row, _: self.tool.select(row))
         self.figures = QLabel(wordWrap=True, textInteractionFlags=Qt.TextInteractionFlag.TextSelectableByMouse)
         self.message = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        self.classes = QSpinBox(maximum=_MAX_CLASSES)
+        self.classes = QSpinBox(maximum=MAX_CLASSES)
         self.classes.setSpecialValueText("auto")
         self.classes.setToolTip("The number of classes")
         self.graphed = _box("Description length", "Against the number of control points or classes")
