@@ -73,7 +73,7 @@ class Orthogonalised(torch.optim.Optimizer):
         rate = self.param_groups[0]["lr"]
         for weight in self.param_groups[0]["params"]:
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight)).lerp_(weight.grad, 0.07)
-            update = weight.grad.lerp(momentum, 0.93).flatten(1).bfloat16()
+            update = weight.grad.lerp(momentum, 0.93).flatten(1)
             update /= update.norm() + 1e-9
             for _ in range(4):
                 gram = update @ update.T
@@ -103,6 +103,7 @@ def main():
     parser.add_argument("--corpus", help="mix in the CC0 sets of this corpus")
     parser.add_argument("--without", default="", help="a CC0 set to leave out")
     parser.add_argument("--rate", type=float, default=0.008)
+    parser.add_argument("--bfloat16", action="store_true", help="faster on processors that have it")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     torch.set_num_threads(1)
@@ -124,8 +125,8 @@ def main():
     for step in range(1, options.steps + 1):
         chosen, inputs, truth, area = supply.batch()
         mirror = [axis for axis in (-1, -2) if rng.random() < 0.5]
-        with torch.autocast("cpu"):
-            log_odds, quality = network(inputs.flip(mirror).to(torch.bfloat16, memory_format=torch.channels_last))
+        with torch.autocast("cpu", enabled=options.bfloat16):
+            log_odds, quality = network(inputs.flip(mirror).to(memory_format=torch.channels_last))
         log_odds = log_odds.flip(mirror)
         loss, dice = losses(log_odds, quality, truth, area)
         network.zero_grad()

@@ -18,6 +18,10 @@ PIXELS = "px"
 UNNAMED_UNIT = "unit"
 # Headers round their direction cosines; axes this close to a right angle are taken as square.
 _SQUARE_COSINE = 1e-3
+# Squares and cubes of steps stay finite in float32, and a picometre can still be given in metres.
+_MAX_STEP = 1e12
+# Thick slices are a hundred times their pixels; far beyond that, the axes are in different units.
+_MAX_ANISOTROPY = 1e6
 _ALL = slice(None)
 
 
@@ -328,6 +332,11 @@ def checked_spacing(spacing: Any, ndim: int) -> tuple[float, ...]:
         steps = ()
     if len(steps) != ndim or not all(0 < step < math.inf for step in steps):
         raise ValueError(f"spacing={spacing!r} must be {ndim} positive numbers, one per spatial axis in array order")
+    if min(steps) < 1 / _MAX_STEP or max(steps) > min(_MAX_STEP, _MAX_ANISOTROPY * min(steps)):
+        raise ValueError(
+            f"spacing={spacing!r} is out of range; give steps from {1 / _MAX_STEP:g} to {_MAX_STEP:g}, in one unit and "
+            f"within a factor of {_MAX_ANISOTROPY:g} of each other"
+        )
     return steps
 
 

@@ -1,6 +1,7 @@
 """The door of every solver: check what the caller gave, and hand out pixels in one form."""
 
 import math
+import operator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -100,6 +101,18 @@ def as_mask(mask: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     array = np.asarray(mask)
     _check_shape(array, shape, name)
     return array.astype(bool, copy=False)
+
+
+def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
+    """`value` as a whole number from `least` to `most`."""
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name}={value!r} must be a whole number") from None
+    if not least <= count <= most:
+        limits = f"from {least} to {most}" if most < math.inf else f"at least {least}"
+        raise ValueError(f"{name}={count} must be {limits}")
+    return count
 
 
 def check_choice(value: Any, choices: Any, name: str) -> None:

@@ -80,3 +80,9 @@ def test_a_nifti_sequence_runs_along_k(tmp_path, make, ramp):
     np.testing.assert_allclose(sequence.to_world((3, 1, 2)), volume.to_world((1, 2, 3)))
     assert sequence.select(slice=2).source.selection == {"slice": 2}
     np.testing.assert_allclose(sequence.select(slice=2).affine, volume.select(slice=2).affine)
+
+
+@pytest.mark.parametrize("spacing", [1e-300, 1e300, (1e-9, 1e9)])
+def test_spacing_whose_powers_would_overflow_is_refused(spacing):
+    with pytest.raises(ValueError, match="out of range"):
+        Image(np.zeros((4, 5)), spacing=spacing)

@@ -253,3 +253,13 @@ def test_wrong_arguments(tmp_path, corners):
         rl.save(rl.Spline(corners), tmp_path / "a.csv", content="seg")
     with pytest.raises(TypeError, match="result is a ndarray"):
         rl.save(corners, tmp_path / "a.csv")
+
+
+def test_what_a_format_cannot_hold_is_refused_in_our_words(tmp_path):
+    curve = rl.Spline([(0, 0), (9, 0), (9, 9), (0, 9)])
+    with pytest.raises(ValueError, match="ImageJ cannot hold"):
+        rl.save(curve.transformed(1e9), tmp_path / "a.roi")
+    with pytest.raises(ValueError, match="TIFF cannot hold"):
+        rl.save(rl.classify(np.eye(9), 2, spacing=1e-11), tmp_path / "a.tif")
+    with pytest.raises(ValueError, match="a signal"):
+        rl.save(rl.classify(np.arange(9), 2), tmp_path / "a.tif")

@@ -266,6 +266,8 @@ def test_odd_inputs_give_a_consistent_front(method, direction, data):
         ({"curvature": -1}, "curvature=-1"),
         ({"gamma": 0.5}, "gamma=0.5"),
         ({"l_max": 0}, "l_max=0"),
+        ({"spacing": (1, 5000), "method": "published"}, "too uneven"),
+        ({"spacing": (1, 5000), "method": "sparse"}, "too uneven"),
         ({"start": np.zeros((90, 120), bool)}, "start holds no pixel"),
         ({"start": np.ones((5, 5), bool)}, "start has shape"),
         ({"start": [(1, 1), (9, 9)]}, "no polygon"),

@@ -138,7 +138,6 @@ def test_any_small_array_gives_a_sound_result(image, classes, prior, decision):
     ("arguments", "message"),
     [
         ({"classes": 0}, "classes=0"),
-        ({"classes": 2.5}, "classes=2.5"),
         ({"classes": 33}, "from 1 to 32"),
         ({"prior": "potts"}, "prior='potts'"),
         ({"decision": "map"}, "decision='map'"),
@@ -155,6 +154,11 @@ def test_any_small_array_gives_a_sound_result(image, classes, prior, decision):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         classify(**{"image": np.zeros((8, 9))} | arguments)
+
+
+def test_a_fraction_of_a_class_is_refused():
+    with pytest.raises(TypeError, match=r"classes=2\.5"):
+        classify(np.zeros((8, 9)), 2.5)
 
 
 def test_threads_and_repeats_agree(three_classes):

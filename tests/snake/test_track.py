@@ -197,7 +197,7 @@ def test_a_track_pickles(pair):
     [
         ({"frames": np.zeros((20, 20))}, ValueError, r"expected \(frames, rows, cols\)"),
         ({"frames": [np.zeros((20, 20)), np.zeros((20, 21))]}, ValueError, "differ in shape"),
-        ({"frame": 3}, ValueError, "frame=3 is out of range; choose from 0 to 2"),
+        ({"frame": 3}, ValueError, "frame=3 must be from -3 to 2"),
         ({"frame": 0.5}, TypeError, "whole number"),
         ({"at": None}, ValueError, "say where the object is"),
         ({"valid": np.ones((2, 20, 20))}, ValueError, "valid has shape"),

@@ -197,7 +197,7 @@ def test_threads_agree_and_results_pickle():
         ({"points": noisy_points().points * 1e-200}, "too small"),
         ({"method": "paper"}, "method='paper'"),
         ({"degree": 0}, "degree=0"),
-        ({"n_control_points": 201}, "at most 200"),
+        ({"n_control_points": 201}, "from 4 to 200"),
         ({"image_size": (0, 5)}, "image_size"),
     ],
 )

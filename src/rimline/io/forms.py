@@ -138,8 +138,14 @@ def _patch(result: Any, shape: tuple[int, ...]) -> tuple[Any, np.ndarray]:
         return ..., result.mask
     if result.curve is None:
         return (slice(0), slice(0)), np.zeros((0, 0), bool)
-    low, high = np.clip(np.floor(result.curve.bounds).reshape(2, 2) + np.array([[0], [1]]), 0, shape).astype(int)
-    return tuple(map(slice, low, high)), result.curve.transformed(shift=-low).mask(tuple(high - low))
+    window, corner = window_around(result.curve.bounds, shape)
+    return window, result.curve.transformed(shift=-corner).mask(tuple(side.stop - side.start for side in window))
+
+
+def window_around(bounds: Any, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], np.ndarray]:
+    """The pixels of a plane that lie within the two corners `bounds`, and the index of the first."""
+    low, high = np.clip(np.floor(bounds).reshape(2, 2) + np.array([[0], [1]]), 0, shape).astype(int)
+    return tuple(map(slice, low, high)), low
 
 
 def _shapes(part: Part) -> Iterator[Shape]:
@@ -183,12 +189,10 @@ def _levels(mask: np.ndarray) -> np.ndarray:
 
 def _closed(phi: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The part of `phi` around its negative values, in a positive rim; and the index of its first value."""
-    inside = phi < 0
-    used = [np.flatnonzero(inside.any(axis=tuple(set(range(phi.ndim)) - {axis}))) for axis in range(phi.ndim)]
-    box = tuple(slice(max(at[0] - 1, 0), at[-1] + 2) if len(at) else slice(0, 1) for at in used)
-    closed = np.abs(np.pad(phi[box], 1, mode="edge"))
-    closed[(slice(1, -1),) * phi.ndim] = phi[box]
-    return closed, np.array([side.start - 1 for side in box])
+    from rimline.levelset.shapes import box_around, closed_off
+
+    box, origin = box_around(phi < 0)
+    return closed_off(phi[box], origin)
 
 
 def _rounded(shape: Shape) -> Shape:

@@ -15,6 +15,8 @@ _HEADER_BYTES = 64
 _SECOND_HEADER = slice(60, 64)  # where the first header says that the second starts
 # ImageJ reads sub-pixel coordinates only from version 222 on.
 _VERSION = 228
+# Coordinates are stored as float32, which beyond this cannot tell neighbouring pixels apart.
+_MAX_COORDINATE = 2**24
 # An oval of radius 500 then strays from its polygon by 0.01 px.
 _OVAL_POINTS = 512
 
@@ -48,7 +50,10 @@ def write(shapes: list[Shape], path: Path) -> None:
 def _roi(shape: Shape) -> ImagejRoi:
     rings = [shape.to_xy(ring, 0.5 if shape.closed else 0.0) for ring in shape.rings()]
     places = [f"{word} {at}" for word, at in (("slice", shape.slice), ("frame", shape.frame)) if at is not None]
-    roi = ImagejRoi.frompoints(np.concatenate(rings), name=" ".join([shape.name, *places]), **_position(shape))
+    points = np.concatenate(rings)
+    if np.abs(points).max() > _MAX_COORDINATE:
+        raise ValueError(f"ImageJ cannot hold coordinates above {_MAX_COORDINATE:,}; use .csv, .geojson or .json")
+    roi = ImagejRoi.frompoints(points, name=" ".join([shape.name, *places]), **_position(shape))
     roi.version = _VERSION
     roi.roitype = ROI_TYPE.POLYGON if shape.closed else ROI_TYPE.POLYLINE
     if len(rings) > 1:

@@ -91,7 +91,7 @@ def _in_plane(path: Path, shapes: list[Shape], grid: Grid | None) -> list[Shape]
 
 
 def _filled(path: Path, shapes: list[Shape], grid: Grid | None) -> np.ndarray:
-    from rimline.splines import Spline
+    from rimline.splines.scanline import fill_polygon
 
     if grid is None:
         raise FileError(f"{path} holds contours, which make a mask only on an image; pass the image's grid")
@@ -102,12 +102,15 @@ def _filled(path: Path, shapes: list[Shape], grid: Grid | None) -> np.ndarray:
             if shape.slice not in range(grid.shape[grid.slice_axis]):
                 raise FileError(f"{path} holds a contour that is on none of the volume's slices; use a mask image")
             plane = np.moveaxis(mask, grid.slice_axis, 0)[shape.slice]
-        inside = np.zeros(plane.shape, bool)
+        points = np.concatenate(list(shape.rings()))
+        window, corner = forms.window_around((points.min(axis=0), points.max(axis=0)), plane.shape)
+        inside = np.zeros(plane[window].shape, bool)
         for ring in shape.rings():
             if len(ring) < 3:
                 raise FileError(f"{path} holds a contour of {len(ring)} points; an area needs at least 3")
-            inside ^= Spline(ring, degree=1).mask(plane.shape)
-        plane |= inside
+            fill_polygon(np.subtract(ring, corner, dtype=float, order="C"), filled := np.zeros_like(inside))
+            inside ^= filled
+        plane[window] |= inside
     return mask
 
 

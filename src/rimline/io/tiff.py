@@ -18,6 +18,8 @@ _AXES: dict[str, Axis] = {"X": "space", "Y": "space", "Z": "space", "T": "time",
 _PREVIEWS = ("Thumbnail", "Label", "Macro", "Overview")
 # tifffile carries on after these, with pages left out or filled with zeros.
 _DAMAGE = re.compile(r"invalid page offset|invalid offset|corrupted|missing data|failed to read|data offset tag", re.I)
+# Pixels per unit are stored as a ratio of two 32-bit integers.
+_MAX_RESOLUTION = 2**32 - 1
 # Drawing programs stamp these dots per inch on every file; they say nothing of the specimen.
 _PRINT_RESOLUTIONS = frozenset((1, 72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200))
 _DOTS_PER_INCH = {tifffile.RESUNIT.INCH: 1.0, tifffile.RESUNIT.CENTIMETER: 2.54, tifffile.RESUNIT.MILLIMETER: 25.4}
@@ -53,6 +55,8 @@ def read(request: Request) -> Image:
 
 def write(image: Image, path: Path) -> None:
     """Write an ImageJ hyperstack; masks are 255 inside, as ImageJ expects."""
+    if len(image.shape) < 2:
+        raise ValueError("a signal is no picture; use .csv, .npy or .json")
     data = unsigned(image.data)
     data = data.astype(np.float32, copy=False) if data.dtype.itemsize > 2 else data  # ImageJ has no wider integers
     space = "ZYX"[-len(image.shape) :]
@@ -63,6 +67,8 @@ def write(image: Image, path: Path) -> None:
     resolution = None
     if image.spacing:
         resolution = 1 / image.spacing[-1], 1 / image.spacing[-2]
+        if not all(1 / _MAX_RESOLUTION < value < _MAX_RESOLUTION for value in resolution):
+            raise ValueError(f"TIFF cannot hold the spacing {image.spacing}; give it in another unit, or write .nrrd")
         metadata["unit"] = units.in_ascii(image.unit)
         metadata |= {"spacing": image.spacing[0]} if "Z" in space else {}
     if image.frame_interval:

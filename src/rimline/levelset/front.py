@@ -10,7 +10,7 @@ import numpy as np
 from rimline.compiled import kernel
 from rimline.image import Grid
 from rimline.levelset.distance import signed_distance
-from rimline.levelset.shapes import Contour, Mesh, closed_mesh, nested_contours, signed_area
+from rimline.levelset.shapes import Contour, Mesh, box_around, closed_mesh, closed_off, nested_contours, signed_area
 from rimline.records import read_only
 from rimline.results import Result
 
@@ -66,7 +66,7 @@ class Front(Result):
     def contours(self) -> tuple[Contour, ...]:
         """The outlines from largest to smallest, each followed by its holes."""
         self._require(2, "contours", "mesh")
-        return nested_contours(*self._closed_phi())
+        return nested_contours(*closed_off(*self._near_phi()))
 
     @cached_property
     def polygons(self) -> tuple[tuple[Contour, ...], ...]:
@@ -78,7 +78,7 @@ class Front(Result):
     def mesh(self) -> Mesh:
         """The watertight surface of a 3D front."""
         self._require(3, "mesh", "contours")
-        return closed_mesh(*self._closed_phi())
+        return closed_mesh(*closed_off(*self._near_phi()))
 
     @cached_property
     def area(self) -> float:
@@ -132,24 +132,13 @@ class Front(Result):
 
     def _near_phi(self) -> tuple[np.ndarray, np.ndarray]:
         """φ as int16 in a box around the mask, exact beside the boundary only; and the box's origin."""
-        box = []
-        for axis in range(self.ndim):
-            used = np.flatnonzero(self.mask.any(axis=tuple(set(range(self.ndim)) - {axis})))
-            box.append(slice(max(used[0] - 1, 0), used[-1] + 2) if len(used) else slice(0, 1))
-        inside, origin = self.mask[tuple(box)], np.array([side.start for side in box])
+        box, origin = box_around(self.mask)
+        inside = self.mask[box]
         phi = np.full(inside.shape, PHI_STEPS // 2, np.int16)
         where = np.array(np.unravel_index(self.band.astype(np.intp), self.grid.shape)).T - origin
         seen = ((where >= 0) & (where < inside.shape)).all(axis=1)
         phi[tuple(where[seen].T)] = np.maximum(self.band_phi[seen], 1)
         return np.negative(phi, out=phi, where=inside), origin
-
-    def _closed_phi(self) -> tuple[np.ndarray, np.ndarray]:
-        """`_near_phi` in a positive rim, which closes the boundary along the outer side of the frame's pixels."""
-        near, origin = self._near_phi()
-        closed = np.pad(near, 1, mode="edge")
-        np.abs(closed, out=closed)
-        closed[(slice(1, -1),) * self.ndim] = near
-        return closed, origin - 1
 
 
 def _beside_boundary(inside: np.ndarray) -> np.ndarray:

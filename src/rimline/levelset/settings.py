@@ -1,7 +1,6 @@
 """The arguments of `evolve`, checked."""
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -11,7 +10,7 @@ from rimline.image import Image
 from rimline.levelset.front import Front
 from rimline.levelset.seeds import Origin
 from rimline.levelset.speed import STOPS
-from rimline.scene import Scene, as_mask, as_points, as_scene, check_choice
+from rimline.scene import Scene, as_count, as_mask, as_points, as_scene, check_choice
 
 DIRECTIONS = ("grow", "shrink")
 METHODS = ("auto", "flood", "sparse", "published")
@@ -19,6 +18,8 @@ METHODS = ("auto", "flood", "sparse", "published")
 MONOTONE_CURVATURE = 0.25
 # The time step falls with the curvature weight; past this many finest sides a run would take hours.
 _MAX_CURVATURE = 100.0
+# A stepping front travels at most a finest side a step, so a coarse pixel takes this many steps to cross.
+_MAX_ANISOTROPY = {"published": 100, "sparse": 1000}
 # γ is "close to 1". Past 2 an edge would repel the front faster than it came.
 _MAX_GAMMA = 2.0
 
@@ -116,12 +117,6 @@ def check_number(value: Any, name: str, least: float = 0.0, most: float = math.i
     return number
 
 
-def _check_count(value: Any, name: str) -> int:
-    if not hasattr(value, "__index__") or operator.index(value) < 1:
-        raise ValueError(f"{name}={value!r} must be a whole number, at least 1")
-    return operator.index(value)
-
-
 def check_settings(scene: Scene, method: str, given: Settings) -> Settings:
     """`given` with checked values, its `snap` decided if that is None, and the solver for `method`."""
     check_choice(method, METHODS, "method")
@@ -130,7 +125,7 @@ def check_settings(scene: Scene, method: str, given: Settings) -> Settings:
     curvature = given.curvature * unit if isinstance(given.curvature, InPixels) else given.curvature
     curvature = check_number(curvature, "curvature", 0.0, _MAX_CURVATURE * unit)
     gamma = check_number(given.gamma, "gamma", 1.0, _MAX_GAMMA)
-    max_steps = None if given.max_steps is None else _check_count(given.max_steps, "max_steps")
+    max_steps = None if given.max_steps is None else as_count(given.max_steps, "max_steps", 1)
     if given.watch is not None and not callable(given.watch):
         raise TypeError(f"watch={given.watch!r} must be a function that takes a Front")
     if given.cancel is not None and not hasattr(given.cancel, "is_set"):
@@ -146,6 +141,11 @@ def check_settings(scene: Scene, method: str, given: Settings) -> Settings:
             f'{MONOTONE_CURVATURE * unit:g} (it is {curvature:g}); use method="auto"'
         )
     solver = method if method != "auto" else ("flood" if floods and given.watch is None else "sparse")
+    if max(scene.grid.spacing) > _MAX_ANISOTROPY.get(solver, math.inf) * unit:
+        raise ValueError(
+            f"spacing={scene.grid.spacing} has sides more than {_MAX_ANISOTROPY[solver]} times apart, too uneven for "
+            f"the {solver} solver; check its units, or use method='flood'"
+        )
     snap = binary and method != "published" if given.snap is None else bool(given.snap)
-    l_max, q = _check_count(given.l_max, "l_max"), _check_count(given.q, "q")
+    l_max, q = as_count(given.l_max, "l_max", 1), as_count(given.q, "q", 1)
     return Settings(solver, curvature, given.stop, gamma, snap, l_max, q, max_steps, given.watch, given.cancel)

@@ -48,6 +48,21 @@ def signed_area(points: np.ndarray) -> float:
     return float(rows[:-1] @ cols[1:] - cols[:-1] @ rows[1:]) / 2
 
 
+def box_around(inside: np.ndarray) -> tuple[tuple[slice, ...], np.ndarray]:
+    """The box of a mask's pixels and of those beside them, and the index of its first pixel."""
+    used = [np.flatnonzero(inside.any(axis=tuple(set(range(inside.ndim)) - {axis}))) for axis in range(inside.ndim)]
+    box = tuple(slice(max(at[0] - 1, 0), at[-1] + 2) if len(at) else slice(0, 1) for at in used)
+    return box, np.array([side.start for side in box])
+
+
+def closed_off(phi: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`phi` in a positive rim, which closes the boundary along the outer side of the frame's pixels; and its origin."""
+    closed = np.pad(phi, 1, mode="edge")
+    np.abs(closed, out=closed)
+    closed[(slice(1, -1),) * phi.ndim] = phi
+    return closed, origin - 1
+
+
 def zero_curves(phi: np.ndarray) -> list[np.ndarray]:
     """The closed curves around the negative pixels of `phi`, whose outermost pixels must be positive."""
     from skimage.measure import find_contours

@@ -10,7 +10,6 @@ from rimline.levelset.terrain import CHUNK, Terrain, Triple, radius
 #: The low six bits grade the gradient, in four grades to the octave. Grade 0 lies below the base threshold.
 GRADE = 63
 TOP_GRADE = 61
-GRADES_PER_OCTAVE = 4
 #: The pixel is on a list: a front pixel waiting to be passed, or one that has its sub-pixel value.
 LISTED = 64
 #: The front has passed the pixel.

@@ -112,7 +112,7 @@ class Classes(Result):
             parts, _ = ndimage.label(self.labels == chosen)
             boxes = ndimage.find_objects(parts)
             large = np.flatnonzero(np.bincount(parts.ravel())[1:] >= min_pixels)
-            regions += [self._region(chosen, parts, index + 1, boxes[index]) for index in large]
+            regions += [self._region(chosen, parts, index + 1, boxes[index]) for index in large.tolist()]
         return iter(sorted(regions, key=lambda region: -region.pixels))
 
     def region_at(self, at: Any) -> Region:

@@ -1,7 +1,6 @@
 """`classify`: search on an excerpt, refine on the whole image, decide."""
 
 from collections.abc import Callable, Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from rimline.mixture.prior import Independent, Prior
 from rimline.mixture.resolution import resolution
 from rimline.mixture.search import Search
 from rimline.regions.families import FAMILIES
-from rimline.scene import Scene, check_choice
+from rimline.scene import Scene, as_count, check_choice
 
 # Pixels per class that the search fits to, and that the refinement does: the latter place an edge to the tables' step.
 _SEARCH_SAMPLES, _FINAL_SAMPLES = 2**12, 2**15
@@ -85,10 +84,8 @@ def classify(
     check_choice(prior, PRIORS, "prior")
     check_choice(decision, DECISIONS, "decision")
     families = _checked_families(families)
-    if classes is not None and not (_is_integer(classes) and 1 <= classes <= MAX_CLASSES):
-        raise ValueError(f"classes={classes!r} must be a whole number from 1 to {MAX_CLASSES}, or None to estimate it")
-    if not (_is_integer(seed) and seed >= 0):
-        raise ValueError(f"seed={seed!r} must be a whole number, 0 or more")
+    classes = None if classes is None else as_count(classes, "classes", 1, MAX_CLASSES)
+    seed = as_count(seed, "seed", 0)
     scene = scene_of(image, channel_axis, spacing, valid)
     channels, random, meter = channels_of(scene), np.random.default_rng(seed), _Meter(progress)
 
@@ -97,7 +94,7 @@ def classify(
     settings = Settings(resolution(values, kept, prior != "none"), families, bool(independent))
     layout = _prior(prior, kept, channels.spacing, random)
     search = Search(Estimator(values, layout, settings, _SEARCH_SAMPLES, random, meter.tick), values, kept, random)
-    best, lengths = search.run(classes and int(classes))
+    best, lengths = search.run(classes)
 
     meter.stage(0.85, "refine")
     if kept is not channels.valid:
@@ -112,13 +109,13 @@ def classify(
     pixels, units = np.count_nonzero(channels.valid), np.log(channels.scale).sum()
     lengths = {count: float(pixels * (nats + units)) for count, nats in lengths.items()}
     options = {
-        "classes": classes and int(classes),
+        "classes": classes,
         "channel_axis": channel_axis if channel_axis is None else int(channel_axis),
         "prior": prior,
         "decision": decision,
         "families": families,
         "independent": bool(independent),
-        "seed": int(seed),
+        "seed": seed,
     }
     result = _result(scene, channels, estimator, estimate, labels, lengths, options)
     meter.report(1.0)
@@ -180,10 +177,6 @@ def _result(
         options=options,
         scene=scene,
     )
-
-
-def _is_integer(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def _checked_families(families: Iterable[str] | None) -> tuple[str, ...]:

@@ -192,7 +192,7 @@ def crossing(control: np.ndarray) -> tuple[int, int]:
     for i in range(len(points)):
         area += (points[i - 1, 0] - points[0, 0]) * (points[i, 1] - points[i - 1, 1])
         area += (points[i, 0] - points[i - 1, 0]) * (points[i, 1] - points[i - 1, 1]) / 2
-    a, b = find_crossing(points, np.bool_(len(points) > 0))
+    a, b = find_crossing(points, len(points) > 0)  # a literal True would compile it a second time
     if a < 0 and not area > 0:
         return 0, len(control) // 2
     return a // _CHECKS_PER_SPAN, b // _CHECKS_PER_SPAN

@@ -1,14 +1,13 @@
 """The door of `track`: a checked sequence that hands out one frame at a time."""
 
 import math
-import operator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from rimline.image import PIXELS, UNNAMED_UNIT, Axis, Grid, Image, checked_spacing
-from rimline.scene import Scene, as_scene
+from rimline.scene import Scene, as_count, as_scene
 
 _READ_WHOLE = 2**22  # values; a lazy frame up to this size is read at once, and of a larger one only windows
 
@@ -50,11 +49,7 @@ class Frames:
 
     def index(self, frame: Any, name: str) -> int:
         """A frame's number, counted from the start."""
-        if not hasattr(frame, "__index__"):
-            raise TypeError(f"{name}={frame!r} must be a whole number, counted from 0")
-        if not -len(self) <= frame < len(self):
-            raise ValueError(f"{name}={frame} is out of range; choose from 0 to {len(self) - 1}")
-        return operator.index(frame) % len(self)
+        return as_count(frame, name, -len(self), len(self) - 1) % len(self)
 
     def kept(self, index: int) -> Scene:
         """A frame as a result may keep it, without holding a lazy stack in memory."""

@@ -7,8 +7,10 @@ Indices are not checked, even with bounds checking on.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # its annotation keeps the typing context, which callers do not pass
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

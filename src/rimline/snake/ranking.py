@@ -128,5 +128,6 @@ def _enclosing(scene: Scene, hints: Hints, leader: Candidate) -> Candidate | Non
         return None
     wider = Hints(np.vstack([hints.at, clicks]))
     found = propose(scene, wider, close_up(scene, wider, leader.corners, _WIDE))
-    whole = found and not found.overflow and not found.bridges and found.quality > _WHOLE
-    return found if whole and found.area > _RESIZE**2 * leader.area else None
+    if found is None or found.overflow or found.bridges or found.quality <= _WHOLE:
+        return None
+    return found if found.area > _RESIZE**2 * leader.area else None

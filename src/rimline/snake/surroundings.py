@@ -144,7 +144,7 @@ def _fine_variance(plane: np.ndarray) -> float:
 
 def _votes(features: np.ndarray, ratio: np.ndarray) -> np.ndarray:
     votes = np.empty(features.shape[1:], np.float32)
-    vote(features, ratio, votes, 0, votes.shape[0], 0, votes.shape[1])
+    vote(features, ratio, votes, 0, features.shape[1], 0, features.shape[2])
     return votes
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rimline.results import Result
-from rimline.scene import check_choice
+from rimline.scene import as_count, check_choice
 from rimline.splines.basis import fewest_control_points
-from rimline.splines.spline import Spline, as_count
+from rimline.splines.spline import Spline
 
 METHODS = ("auto", "published")
 #: Least squares squares the basis's condition number; beyond this degree too few digits are left.

@@ -1,7 +1,5 @@
 """An immutable plane B-spline curve and its geometry."""
 
-import math
-import operator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rimline.records import Record, read_only
+from rimline.scene import as_count
 from rimline.splines import basis
 from rimline.splines.clipping import ON_SIDE, clip
 from rimline.splines.crossing import LOOP_TOLERANCE, crossing_pieces
@@ -28,17 +27,6 @@ _FINEST_TOLERANCE = 1e-11
 _LENGTH_NODES = 48
 # Where the curve stands still, its direction is read this share of the parameter range further on.
 _NUDGE = 1e-6
-
-
-def as_count(value: Any, name: str, least: int, most: float = math.inf) -> int:
-    """`value` as a whole number from `least` to `most`."""
-    try:
-        count = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name}={value!r} must be a whole number") from None
-    if not least <= count <= most:
-        raise ValueError(f"{name}={count} must be " + (f"at least {least}" if count < least else f"at most {most}"))
-    return count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
