@@ -52,7 +52,8 @@ def kernel(function: F) -> F:
 def subkernel(function: F) -> F:
     """Like `kernel`, for a function that only kernels call. It compiles faster; a call from Python would crash."""
     _digest(function)
-    return cast(F, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function))
+    options: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+    return cast(F, numba.njit(**options)(function))
 
 
 def inlined(function: F) -> F:

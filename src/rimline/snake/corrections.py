@@ -43,10 +43,10 @@ def corrected(curve: Spline, hints: Hints) -> Spline:
     for attempt in range(_ATTEMPTS):
         for point in inside:
             if not shape.contains(point.buffer(_GUARD / 2)):
-                shape = _main(shape.union(_corridor(point, shape, attempt).difference(drop)), inside)
+                shape = _main(shape.union(_corridor(point, shape, drop, attempt)), inside)
         for point in outside:
             if shape.intersects(point.buffer(_GUARD / 2)):
-                shape = _main(shape.difference(_corridor(point, shape, attempt).difference(keep)), inside) or shape
+                shape = _main(shape.difference(_corridor(point, shape, keep, attempt)), inside) or shape
         if shapely.contains(shape, inside).all() and not shapely.intersects(shape, outside).any():
             break
     polygon = anticlockwise(np.array(shape.exterior.coords)[:-1])
@@ -57,14 +57,18 @@ def corrected(curve: Spline, hints: Hints) -> Spline:
     return Spline(polygon, degree=1)
 
 
-def _corridor(point: Any, shape: Any, attempt: int) -> Any:
-    """A way from a point to the shape's boundary: the shortest at first, and to other places if that was blocked."""
+def _corridor(point: Any, shape: Any, spared: Any, attempt: int) -> Any:
+    """A way from a point to the shape's boundary: the shortest at first, then ever further to either side."""
     import shapely
 
     ring = shape.exterior
-    end = ring.interpolate((ring.project(point, normalized=True) + 0.382 * (attempt // 2)) % 1, normalized=True)
-    width = _CLEARANCE + (_CORRIDOR * point.distance(end) if attempt == 0 else 0)
-    return shapely.union(point.buffer(_CLEARANCE + width / 3), end.buffer(width)).convex_hull
+    detour = (-2) ** (attempt // 2) / 2 * (point.distance(ring) + 1) if attempt > 1 else 0
+    end = ring.interpolate((ring.project(point) + detour) % ring.length)
+    # A wider way would leave a point of the other kind on an island.
+    clearance = _CLEARANCE if spared.is_empty else min(_CLEARANCE, max(point.distance(spared), _GUARD))
+    width = clearance + (_CORRIDOR * point.distance(end) if attempt == 0 else 0)
+    head = clearance + width / 3 * (clearance == _CLEARANCE)
+    return shapely.union(point.buffer(head), end.buffer(width)).convex_hull.difference(spared)
 
 
 def _main(shape: Any, inside: np.ndarray) -> Any:

@@ -29,6 +29,11 @@ class Hints:
         return len(self.at) == 1 and not len(self.avoid) and self.box is None and self.start is None
 
     @property
+    def uncorrected(self) -> "Hints | None":
+        """These hints without the clicks after the first, if there are any."""
+        return Hints(self.at[:1], box=self.box, start=self.start) if len(self.at) > 1 or len(self.avoid) else None
+
+    @property
     def anchor(self) -> np.ndarray:
         """The points on which the search is centred."""
         return next(points for points in (self.at, self.start, self.box) if points is not None and len(points))

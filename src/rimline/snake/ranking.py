@@ -11,6 +11,7 @@ import numpy as np
 
 from rimline.choice import choose
 from rimline.scene import Scene
+from rimline.snake.amending import amendments, unexplained
 from rimline.snake.candidates import Candidate, at_level, close_up, ladder, propose, second_opinion
 from rimline.snake.hints import Hints
 
@@ -23,6 +24,7 @@ _UNLIKELY = 0.3  # nor is one with a lower expected Dice than this, unless it le
 _EMPTY, _GOOD = -3.0, 1.5  # qualities: of a view with nothing in it, and of a sure object
 _SURE = 2.5  # quality at which a second opinion changes nothing
 _DISOBEYED = 2.0  # nats for each of the user's points that a candidate has on the wrong side
+_UNEXPLAINED = 5.0  # nats for each factor of e by which a correction changes more than was asked. Calibrated.
 _LARGE = 0.1  # share of the image beyond which size stops speaking for a candidate: it may be the whole body
 _CENTRAL = (0.2, 0.5)  # people click well inside; beyond this range, the click's relative depth says no more
 _SAME = 0.87  # Dice above which two results are the same answer
@@ -74,28 +76,40 @@ def closer(scene: Scene, hints: Hints, rough: Candidate) -> Candidate:
 
 def ranked_candidates(scene: Scene, hints: Hints) -> list[tuple[Candidate, float]]:
     """Up to four distinct candidates with their probabilities, the likeliest first."""
-
-    def score(rough: Candidate, close: Candidate) -> float:
-        wrong = close.bridges + sum(map(close.holds, hints.avoid))
-        return float(WEIGHTS @ traits(scene, hints, rough, close)) - _DISOBEYED * wrong
-
     rough = rough_candidates(scene, hints)
-    order = choose(
-        [score(c, c) for c in rough], lambda i, j: rough[i].overlap(rough[j]), most=_CLOSE_UPS, margin=_MARGIN
-    )
-    leaders = [rough[i] for i in order if i == order[0] or rough[i].expected_dice > _UNLIKELY]
-    if not leaders:
+    found, scores = _leaders(scene, hints, rough)
+    if (first := hints.uncorrected) and (earlier := _leaders(scene, first, rough_candidates(scene, first))[0]):
+        for candidate in amendments(scene, hints, earlier[0]):
+            found.append(candidate)
+            scores.append(_score(scene, hints, candidate, candidate))
+        scores = [
+            s - _UNEXPLAINED * unexplained(scene, hints, earlier[0], c) for c, s in zip(found, scores, strict=True)
+        ]
+    if not found:
         return []
-    close = [closer(scene, hints, candidate) for candidate in leaders]
-    scores = np.array([score(*pair) for pair in zip(leaders, close, strict=True)])
-    first = int(scores.argmax())
-    if close[first].quality < _SURE and not close[first].plain:
-        close[first] = second_opinion(scene, hints, close[first])
-    odds = np.exp(scores - scores[first])
-    pool = [*zip(close, odds / odds.sum(), strict=True)]
-    pool += [(candidate, 0.0) for candidate in _runners_up(scene, hints, close[first], rough)]
+    odds = np.exp(np.subtract(scores, max(scores)))
+    pool = [*zip(found, odds / odds.sum(), strict=True)]
+    pool += [(candidate, 0.0) for candidate in _runners_up(scene, hints, found[odds.argmax()], rough)]
     chosen = choose([p for _, p in pool], lambda i, j: pool[i][0].overlap(pool[j][0]), same=_SAME)
     return [pool[i] for i in chosen]
+
+
+def _score(scene: Scene, hints: Hints, rough: Candidate, close: Candidate) -> float:
+    wrong = close.bridges + sum(map(close.holds, hints.avoid))
+    return float(WEIGHTS @ traits(scene, hints, rough, close)) - _DISOBEYED * wrong
+
+
+def _leaders(scene: Scene, hints: Hints, rough: list[Candidate]) -> tuple[list[Candidate], list[float]]:
+    """Closer looks at the best of the ladder's proposals, and their scores, the highest first."""
+    first_sight = [_score(scene, hints, c, c) for c in rough]
+    order = choose(first_sight, lambda i, j: rough[i].overlap(rough[j]), most=_CLOSE_UPS, margin=_MARGIN)
+    likely = (rough[i] for i in order if i == order[0] or rough[i].expected_dice > _UNLIKELY)
+    pairs = ((candidate, closer(scene, hints, candidate)) for candidate in likely)
+    scored = sorted(((_score(scene, hints, *pair), pair[1]) for pair in pairs), key=lambda item: -item[0])
+    close = [candidate for _, candidate in scored]
+    if close and close[0].quality < _SURE and not close[0].plain:
+        close[0] = second_opinion(scene, hints, close[0])
+    return close, [score for score, _ in scored]
 
 
 def _runners_up(scene: Scene, hints: Hints, leader: Candidate, rough: list[Candidate]) -> Iterator[Candidate]:
