@@ -11,6 +11,7 @@ from rimline.snake.views import CELLS, View, hint_planes, planes
 
 SQUARE = np.ones(2)
 NO_POINTS = np.empty((0, 2))
+_DEEP_CLICKS = 25  # of a target's 32; the others lie anywhere in it
 
 
 def depth_map(mask):
@@ -31,7 +32,7 @@ class Target:
         depth = depth_map(mask)
         self.area, self.bounds, self.depth = int(mask.sum()), bounds(mask), float(depth.max())
         pools = (np.flatnonzero(depth >= self.depth * share) for share in (0.5 * is_object + 0.01, 0.02))
-        picks = np.concatenate([rng.choice(pool, n) for pool, n in zip(pools, (26, 6), strict=True)])
+        picks = np.concatenate([rng.choice(pool, n) for pool, n in zip(pools, (_DEEP_CLICKS, 7), strict=True)])
         self.clicks = np.column_stack(np.unravel_index(picks, mask.shape)).astype(float)
 
 
@@ -95,7 +96,7 @@ def _rough(rng, target):
     """A start: mostly a distorted copy of the truth, sometimes a disc inside it or an oval around it."""
     mask, kind = np.zeros_like(target.mask), rng.random()
     if kind < 0.2:
-        row, col = target.clicks[rng.integers(26)]
+        row, col = target.clicks[rng.integers(_DEEP_CLICKS)]
         return cv2.circle(mask, (int(col), int(row)), int(target.depth * rng.uniform(0.15, 0.7)) + 1, 1, -1)
     if kind < 0.35:
         centre, half = target.bounds.mean(axis=0), np.ptp(target.bounds, axis=0) / 2 * rng.uniform(1.1, 1.6)
@@ -136,7 +137,7 @@ def follow(rng, episode, log_odds):
     if correct:
         missed, extra = depth_map(truth & ~found), depth_map(found & ~truth)
         name, depth = ("at", missed) if missed.max() > extra.max() else ("avoid", extra)
-        if (depth.max() < max(1, 0.15 * episode.target.depth) and rng.random() < 0.6) or not depth.any():
+        if (depth.max() < max(1, 0.15 * episode.target.depth) and rng.random() < 0.35) or not depth.any():
             return None
         pick = rng.choice(np.flatnonzero(depth >= depth.max() * rng.choice([1, 0.6])))
         episode = replace(episode, **{name: np.vstack([getattr(episode, name), np.unravel_index(pick, depth.shape)])})

@@ -13,6 +13,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from harness import CC0_SETS, is_held_out
 
 _SIDE = 288
+# Sets whose typical level is empty ground. In a section through a body it may be an organ.
+_WITH_GROUND = ("dermoscopy", "nuclei")
 
 
 def load_sets(corpus, without):
@@ -20,7 +22,7 @@ def load_sets(corpus, without):
 
 
 def _load(corpus, name):
-    """The image and mask of each case of a set that may be fitted on."""
+    """The image, mask and empty ground of each case of a set that may be fitted on."""
     folder, cases = Path(corpus) / name, []
     with (folder / "cases.csv").open(newline="") as table:
         for row in csv.DictReader(table):
@@ -28,8 +30,15 @@ def _load(corpus, name):
                 pair = [cv2.imread(str(folder / row[key]), cv2.IMREAD_UNCHANGED) for key in ("image", "mask")]
                 if max(pair[1].shape) > 700:
                     pair = [cv2.resize(a, None, fx=0.4, fy=0.4, interpolation=cv2.INTER_AREA) for a in pair]
-                cases.append(pair)
+                cases.append((*pair, _ground(*pair) * (name in _WITH_GROUND)))
     return cases
+
+
+def _ground(image, mask):
+    """Where the image is at its median level, away from anything else."""
+    smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), 1.5).reshape(*mask.shape, -1)
+    distance = np.linalg.norm(smooth - np.median(smooth, axis=(0, 1)), axis=2)
+    return cv2.erode(np.uint8((distance < 0.15 * distance[mask > 0].mean()) & (mask == 0)), np.ones((9, 9)))
 
 
 def backdrop(rng, image):
@@ -40,7 +49,7 @@ def backdrop(rng, image):
     return np.rot90(square.reshape(SIZE, SIZE, -1).astype(np.float32) ** rng.uniform(0.6, 1.1), rng.integers(4)) * 0.01
 
 
-def vary(rng, image, mask):
+def vary(rng, image, mask, ground):
     """A turned, stretched, bent and re-exposed copy of a case."""
     rows, cols = np.nonzero(mask)
     radius = np.sqrt(len(rows) / np.pi)
@@ -57,6 +66,7 @@ def vary(rng, image, mask):
     border = cv2.BORDER_REPLICATE if rng.random() < 0.7 else cv2.BORDER_REFLECT
     image = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=border).reshape(*size, -1).astype(np.float32) / 255
     mask = np.uint8(cv2.remap(mask, x, y, cv2.INTER_LINEAR) > 127)
+    blank = cv2.remap(ground, x, y, cv2.INTER_NEAREST, borderMode=border) > 0
     image = (image + 0.01) ** log_uniform(rng, 0.6, 1.6)
     if image.shape[2] > 1:
         mix = np.eye(3) + rng.normal(0, 0.3, (3, 3)) if rng.random() < 0.6 else rng.dirichlet(np.ones(3))[:, None]
@@ -66,4 +76,8 @@ def vary(rng, image, mask):
         if rng.random() < 0.6:
             noise = field(rng, scale, rng.integers(3), rng.integers(4), mask.shape)[..., None]
             image = image + noise * np.float32(contrast * log_uniform(rng, 0.03, top))
-    return Scene(quantise(image), [mask] if mask.sum() >= 8 else [])
+    return Scene(
+        quantise(image),
+        [mask] if mask.sum() >= 8 else [],
+        blank if blank.mean() > 0.15 and rng.random() < 0.45 else None,
+    )

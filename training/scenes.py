@@ -93,11 +93,12 @@ def _objects(painter, polygons, radius, family, plain):
         masks.append(painter.body(polygon, radius, own, look))
     masks = masks[-1:] if walled else masks[-3:]
     masks = [m for i, m in enumerate(masks) if all((m & later).sum() < 0.08 * m.sum() for later in masks[i + 1 :])]
-    if len(polygons) == 1 and radius > 14 and family in ("oval", "lobed", "spline") and chance(0.3):  # a core
-        size = radius * rng.uniform(0.2, 0.6)
+    roomy = radius > 14 and family in ("oval", "lobed", "spline", "polygon")
+    if len(polygons) == 1 and roomy and chance(0.6 if plain else 0.35):  # a core, such as a cell's nucleus
+        size = radius * rng.uniform(0.18, 0.55)
         place = polygons[0].mean(axis=0) + (radius * 0.75 - size) * rng.random() * _direction(rng)
         tint = painter.colour(rng.uniform(1.3, 2.2) if chance(0.65) else rng.uniform(-0.2, 0.7))
-        core = painter.body(place + size * random_shape(rng, "oval" if plain else "lobed"), size, tint, look)
+        core = painter.body(place + size * random_shape(rng, rng.choice(["oval", "lobed"])), size, tint, look)
         masks = [*([core] if plain or chance(0.3) else []), masks[0] | core]
     return [mask for mask in masks if mask.sum() >= 8]
 
@@ -115,7 +116,7 @@ def generate(rng, backdrop=None):
     """One scene. A real image may serve as its `backdrop`."""
     painter = Painter(rng, None if backdrop is None else backdrop.shape[2])
     chance = painter.chance
-    kind = rng.choice(["plain", "calm", "busy"], p=[0.17, 0.18, 0.65]) if backdrop is None else "busy"
+    kind = rng.choice(["plain", "calm", "busy"], p=[0.19, 0.18, 0.63]) if backdrop is None else "busy"
     plain = kind == "plain"
     radius = log_uniform(rng, 2.5, 10) if chance(0.07) else log_uniform(rng, 7, 130 if backdrop is None else 40)
     family = random_family(rng, plain) if radius > 8 else "oval"
@@ -132,11 +133,12 @@ def generate(rng, backdrop=None):
     reach = radius * float(np.linalg.norm(shape, axis=1).max())
     air = _surroundings(painter, centre, radius, reach, kind, backdrop)
     behind = painter.canvas.copy()
-    siblings = _siblings(rng, centre, radius, family) if radius < 60 and family != "clump" and chance(0.28) else []
+    siblings = _siblings(rng, centre, radius, family) if radius < 60 and family != "clump" and chance(0.3) else []
     masks = _objects(painter, [*siblings, centre + radius * shape], radius, family, plain)
     blank = None
-    if kind != "busy" and not painter.enclosed:
+    if kind != "busy" and not painter.enclosed and chance(0.6 if siblings else 0.18):
         blank = cv2.dilate(np.uint8(np.abs(painter.canvas - behind).max(axis=0) > 0.1), np.ones((9, 9))) == 0
+        blank = blank if blank.mean() > (0.3 if siblings else 0.6) else None
     if kind == "busy" and masks and chance(0.3):  # the tissue shows through the object
         behind -= behind.mean(axis=(1, 2), keepdims=True)
         painter.canvas += behind * cv2.blur(np.float32(masks[-1]), (5, 5)) * rng.uniform(0.2, 0.8)

@@ -32,14 +32,14 @@ class Supply:
         rng = self.rng
         if (draw := rng.random()) < (CASE_SHARE + BACKDROP_SHARE) * len(self.real_sets):
             cases = self.real_sets[rng.integers(len(self.real_sets))]
-            image, mask = cases[rng.integers(len(cases))]
+            case = cases[rng.integers(len(cases))]
             as_it_is = draw < CASE_SHARE * len(self.real_sets)
-            scene = real.vary(rng, image, mask) if as_it_is else scenes.generate(rng, real.backdrop(rng, image))
+            scene = real.vary(rng, *case) if as_it_is else scenes.generate(rng, real.backdrop(rng, case[0]))
         else:
             scene = scenes.generate(rng)
         if scene.masks:
             self.pool.append(episodes.Target(rng, scene.image, scene.masks[rng.choice([-1, -1, 0])]))
-        if scene.blank is not None and scene.blank.mean() > 0.6 and rng.random() < 0.22:
+        if scene.blank is not None:
             self.pool.append(episodes.Target(rng, scene.image, np.uint8(scene.blank), is_object=False))
         del self.pool[:-POOL]
 

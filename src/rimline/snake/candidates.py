@@ -10,7 +10,7 @@ import numpy as np
 from rimline.scene import Scene
 from rimline.snake.hints import Hints, covered
 from rimline.snake.network import predict
-from rimline.snake.plain import has_thin_parts, plain_log_odds
+from rimline.snake.plain import has_thin_parts, is_convex, plain_log_odds
 from rimline.snake.planes import depth_of
 from rimline.snake.tracing import main_part, trace
 from rimline.snake.views import CELLS, View, hint_planes, planes
@@ -105,9 +105,11 @@ def propose(scene: Scene, hints: Hints, view: View) -> Candidate | None:
     log_odds, quality = predict(inputs)
     found = at_level(view, _past_frame(log_odds, view, scene.grid.shape), quality, hints)
     if quality < _SURE and (plain := _plain(scene, hints, view, inputs)):
-        if (not found or found.overlap(plain) < _AGREED) and has_thin_parts(plain.outline, plain.mask):
-            return replace(plain, quality=_SURE)  # in clutter the network rightly drops thin parts, but here is none
-        if quality < _UNSURE:
+        differs = not found or found.overlap(plain) < _AGREED
+        # In clutter the network rightly drops thin parts and doubts faint ones, but here is none.
+        if differs and (is_convex(plain.outline) or has_thin_parts(plain.outline, plain.mask)):
+            return replace(plain, quality=_SURE)
+        if quality < _UNSURE or (found and found.bridges):
             return plain
     return found
 

@@ -12,6 +12,9 @@ _BETWEEN = 0.12  # a plain view has fewer cells than this share in the middle ha
 _EDGE_CELLS = 1.5  # for each cell of boundary, this many more may lie between the levels
 _FLAT = 0.03  # of the contrast; the deviation of each region, beyond noise
 _NOISE_SHARE = 0.2  # smoothing leaves an eighth as much of white noise's variance as it takes away
+_BEYOND = 0.25  # of the contrast; a part that stands out this much further is not the region's own unevenness
+_CONVEX = 0.98  # of its hull's area; two discs that overlap by half their radius fill 0.93
+_DIRECTIONS = np.array([f(np.linspace(0, 2 * np.pi, 48, endpoint=False)) for f in (np.cos, np.sin)])
 _STEEP = 16.0  # log-odds across the whole contrast
 _THIN = 0.3  # a part is thin if its depth is below this share of the greatest
 _THIN_SHARE = 0.015  # of the area; rounding off the corners of a blob takes less
@@ -22,33 +25,48 @@ def plain_log_odds(planes: np.ndarray, clicks: np.ndarray) -> np.ndarray | None:
     """Positive at the level of the faintest of `clicks` (in cells) and beyond; None unless the view is plain."""
     seen = planes[COVER] < 0.5
     smooth = binned(np.where(seen, planes[CONTRAST], np.float32(np.nan)), 1, 1)
-    high = np.nan_to_num(smooth[tuple(np.clip(np.rint(clicks), 0, CELLS - 1).astype(int).T)]).min()
-    values = np.minimum(smooth[seen], high)
+    clicked = float(np.nan_to_num(min(smooth[cell] for cell in _cells(clicks))))
+    values = np.sort(np.minimum(smooth[seen], clicked))
     if len(values) < 2 * _LEAST_CELLS:
         return None
-    middle = (high + values.min()) / 2
+    high, low = clicked, float(values[0])
     for _ in range(2):
-        upper = values > middle
-        if min(np.count_nonzero(upper), np.count_nonzero(~upper)) < _LEAST_CELLS:
+        count = int(values.searchsorted(np.float32((high + low) / 2), "right"))
+        if min(count, len(values) - count) < _LEAST_CELLS:
             return None
-        high, low = values[upper].mean(), values[~upper].mean()
-        middle = (high + low) / 2
-    log_odds = np.where(seen, (smooth - middle) * np.float32(_STEEP / (high - low)), np.float32(-_STEEP))
-    inside = log_odds > 0
-    boundary = sum(np.count_nonzero(np.diff(inside, axis=a) & ~np.diff(seen, axis=a)) for a in (0, 1))
-    between = np.count_nonzero(np.abs(log_odds) < _STEEP / 4)
-    if between >= min(_BETWEEN * len(values), _EDGE_CELLS * boundary):
+        high, low = float(values[count:].sum()) / (len(values) - count), float(values[:count].sum()) / count
+    contrast = high - low
+    first, last = values.searchsorted(np.float32([low + contrast / 4, high - contrast / 4]))
+    if last - first >= _BETWEEN * len(values):
         return None
+    log_odds = np.where(seen, (smooth - (high + low) / 2) * np.float32(_STEEP / contrast), np.float32(-_STEEP))
+    inside = log_odds > 0
     share = binned(inside.astype(np.float32), 1, 2)
-    for side in ((share == 1) & seen, (share == 0) & seen):
-        # Several clicks may join two levels, so only what is fainter than all of them counts.
-        level = smooth[side] if len(clicks) == 1 else np.minimum(smooth[side], high)
-        if (
-            len(level)
-            and level.var() - _NOISE_SHARE * (planes[CONTRAST] - smooth)[side].var() > (_FLAT * (high - low)) ** 2
-        ):
+    # What stands out further than the clicks, such as a cell's nucleus, belongs to the region at any level.
+    level = binned((smooth > clicked + _BEYOND * contrast).astype(np.float32), 1, 2) == 0
+    interior = (share == 1) & seen
+    if len(clicks) > 1 or (level[_cells(clicks)[0]] and level[interior].sum() > interior.sum() / 2):
+        interior &= level
+    for side in ((share == 0) & seen, interior):
+        means, noise = smooth[side], (planes[CONTRAST] - smooth)[side]
+        if len(means) and means.var() - _NOISE_SHARE * noise.var() > (_FLAT * contrast) ** 2:
             return None
-    return log_odds
+    boundary = sum(np.count_nonzero(np.diff(inside, axis=a) & ~np.diff(seen, axis=a)) for a in (0, 1))
+    return log_odds if last - first < _EDGE_CELLS * boundary else None
+
+
+def _cells(points: np.ndarray) -> list[tuple[int, ...]]:
+    return [tuple(min(max(round(x), 0), CELLS - 1) for x in point) for point in points.tolist()]
+
+
+def is_convex(outline: np.ndarray) -> bool:
+    """Whether a region nearly fills its convex hull, and so cannot be objects that touch."""
+    return _area(outline) > _CONVEX * _area(outline[(outline @ _DIRECTIONS).argmax(axis=0)])
+
+
+def _area(polygon: np.ndarray) -> float:
+    rows, cols = (polygon - polygon[0]).T
+    return abs(float(rows[:-1] @ cols[1:] - rows[1:] @ cols[:-1])) / 2
 
 
 def has_thin_parts(outline: np.ndarray, mask: np.ndarray) -> bool:

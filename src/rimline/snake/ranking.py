@@ -13,6 +13,7 @@ from rimline.choice import choose
 from rimline.scene import Scene
 from rimline.snake.amending import amendments, unexplained
 from rimline.snake.candidates import Candidate, at_level, close_up, ladder, propose, second_opinion
+from rimline.snake.error_bars import nearest
 from rimline.snake.hints import Hints
 
 #: The weight of each of `traits`, from `training/calibrate.py`.
@@ -27,6 +28,7 @@ _DISOBEYED = 2.0  # nats for each of the user's points that a candidate has on t
 _UNEXPLAINED = 5.0  # nats for each factor of e by which a correction changes more than was asked. Calibrated.
 _LARGE = 0.1  # share of the image beyond which size stops speaking for a candidate: it may be the whole body
 _CENTRAL = (0.2, 0.5)  # people click well inside; beyond this range, the click's relative depth says no more
+_BLUR = 2.5  # cells by which a plain region may be too wide; a closer look that leaves out more has lost a part
 _SAME = 0.87  # Dice above which two results are the same answer
 _RESIZE = 1.35  # a looser or tighter runner-up has this many times more or less area
 _CONCEIVABLE = 4.0  # log-odds; a boundary that is less likely than this is not offered
@@ -69,8 +71,10 @@ def rough_candidates(scene: Scene, hints: Hints) -> list[Candidate]:
 def closer(scene: Scene, hints: Hints, rough: Candidate) -> Candidate:
     """The proposal in a view that fits the candidate, or in the next such view if it has outgrown the first."""
     close = propose(scene, hints, close_up(scene, hints, rough.corners)) or rough
-    if rough.plain and not close.plain and close.overlap(rough) < _SAME:
-        return rough
+    if rough.plain and not close.plain:
+        gaps = nearest(rough.outline, rough.view.to_cells(close.view.to_pixels(close.outline)))[1]
+        if gaps.max() > _BLUR**2:
+            return rough
     return (close.overflow and propose(scene, hints, close_up(scene, hints, close.corners))) or close
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rimline.regions.models import saving
 from rimline.scene import Scene
 from rimline.snake.candidates import Candidate
-from rimline.snake.climb import OVERHANG, polygon_of, stations
+from rimline.snake.climb import polygon_of, stations
 from rimline.snake.contour import Contour
 from rimline.snake.error_bars import Doubt, nearest, scatter
 from rimline.snake.order import (
@@ -22,9 +22,7 @@ from rimline.snake.order import (
     search_order,
     shortest,
 )
-from rimline.snake.planes import binned
 from rimline.snake.surroundings import Surroundings
-from rimline.snake.tracing import label_parts, trace
 from rimline.snake.views import CELLS
 from rimline.splines import Spline
 
@@ -33,12 +31,13 @@ FULL, PREVIEW = 320, 72
 
 _GROWTH = 1.2
 _REACH = 2.0
-_CLEAR = 0.15  # votes are averaged until their variance is below this, before their zero line is traced
 _HOPELESS = 2.5  # refinement does not save more than this many times the cost of the control points
 # The boundary's deviation times the slope of the network's log-odds. A logistic error would give 1.8, but the network
 # is surer of real edges than their labels allow. Calibrated.
 _PRIOR_DEVIATION = 5.0
 _EVIDENT = 0.85  # expected Dice from which the regions need not differ at all: the object may be only a rim
+# A blotch of correlated noise has an expected Dice up to the first, and saves up to the second times a curve's cost.
+_DUBIOUS, _BLOTCH = 0.6, 13.0
 _NEGLIGIBLE = 0.02  # a rival less likely than this lies outside any 95% band
 _PRIOR_COHERENCE = 0.3  # an edge that is placed too far out in one part tends to be so in the others
 
@@ -52,7 +51,7 @@ def tuned_contour(
 ) -> Contour | None:
     """The shortest description near `candidate`. `rivals` are other candidates, each with its probability."""
     evidence = Surroundings(scene, candidate, model_name, bins)
-    boundary = _zero_line(evidence)
+    boundary = evidence.boundary
     if boundary is None:
         return None
     ideal = evidence.code_length(boundary)
@@ -76,17 +75,6 @@ def pinned_contour(
     return _as_contour(evidence, candidate, (), trial, {len(control): trial})
 
 
-def _zero_line(evidence: Surroundings) -> np.ndarray | None:
-    """Around the part of the positive votes that shares most with the candidate."""
-    radius = math.ceil((math.sqrt(evidence.noise / _CLEAR) - 1) / 2)
-    plane = binned(evidence.votes, 1, min(radius, len(evidence.votes) // 16)) if radius > 0 else evidence.votes
-    labels, count = label_parts(plane > 0)
-    if not count:
-        return None
-    best = 1 + np.bincount(labels[evidence.depth > 0], minlength=2)[1:].argmax() if count > 1 else 1
-    return trace(plane, labels == best, 0.5 + OVERHANG)
-
-
 def _as_contour(
     evidence: Surroundings,
     candidate: Candidate,
@@ -98,8 +86,8 @@ def _as_contour(
     inside, outside = evidence.moments(polygon)
     start = candidate.view.to_pixels(candidate.outline)
     # The less the network believes in the object, the more its pixels must save.
-    disbelief = max(_EVIDENT - candidate.expected_dice, 0) / (_EVIDENT - 0.5)
-    cost = MIN_CONTROL_POINTS * evidence.point_cost * (1 + disbelief * (evidence.correlation - 1)) if disbelief else -1
+    disbelief = min((_EVIDENT - candidate.expected_dice) / (_EVIDENT - _DUBIOUS), 1)
+    cost = MIN_CONTROL_POINTS * evidence.point_cost * _BLOTCH**disbelief if disbelief > 0 else -math.inf
     return Contour(
         curve=Spline(best.control_points * evidence.scale + evidence.shift),
         start=start,

@@ -14,10 +14,12 @@ from rimline.regions.models import Gaussian, Model, Samples, make_model, mean_an
 from rimline.regions.sums import RegionSums
 from rimline.scene import Pixels, Scene
 from rimline.snake.candidates import Candidate
+from rimline.snake.climb import OVERHANG
 from rimline.snake.levels import RING, fit_levels
 from rimline.snake.order import Evidence
 from rimline.snake.planes import binned, depth_of, stretch
 from rimline.snake.sampling import known, lattice_stride, planar
+from rimline.snake.tracing import label_parts, trace
 from rimline.snake.votes import vote
 from rimline.splines.scanline import row_crossings
 
@@ -25,9 +27,9 @@ _EDGE = 1.0  # cells to either side of the candidate's outline, where a pixel ma
 _BLOCK = 2.0  # cells; structure of this size misleads a boundary, and anything finer is noise
 _MOST_SAMPLES_PER_BIN = 3  # per axis; a larger object is read with a stride
 _NOISY = 0.1  # a vote's variance over its gain squared, above which the model's own likelihood ratio may do better
-_MOST_CORRELATION = 40.0  # pixels; anything coarser is taken as structure that an object may consist of
 _PURE = 2.5  # log-odds from which a pixel is taken as a sample of its side
 _SURE = 6.0  # log-odds beyond which pixels cannot overrule the prior
+_CLEAR = 0.15  # votes are averaged until their variance is below this, before their zero line is traced
 _PRIOR_NOISE = 0.12  # the prior's votes count as if they had this variance per cell
 _LEAST_NOISE = 0.08  # of a vote; the pixel grid itself is this noisy
 
@@ -36,7 +38,7 @@ class Surroundings(Evidence):
     """Votes on a window around a candidate, in bins of `scale` pixels; bin (0, 0) lies at `shift` in the image.
 
     Per bin, `depth` is the distance into the candidate in cells, and `trust` the pixels' share in the vote. `noise` is
-    the variance of a vote, with its correlation, and `correlation` the pixels that hold one independent sample.
+    the variance of a vote, with its correlation. `boundary` is the votes' zero line, if they have one.
     """
 
     gain = 1.0
@@ -60,15 +62,18 @@ class Surroundings(Evidence):
         self.model = make_model(model_name, samples)
         self.regions = RegionSums(self.model.features(values))
         score = _score(self.model, samples, values, self.regions.features)
-        self.correlation = _correlation_area(values, samples)
         score = binned(score, self._bin, 0) if self._bin > 1 else score
 
         block = max(round(_BLOCK * cell), 2)
         levels = fit_levels(score, self.depth, pure, near, block)
         rows, cols = ((np.arange(n) + 0.5) / block - 0.5 for n in shape)
         middle, inverse, self.trust = (stretch(plane, rows, cols) for plane in levels.planes)
-        self.votes = _blend(score, middle, inverse, self.trust, self.depth, log_odds, cell, edge)
         self.noise = levels.trust**2 * levels.noise + _LEAST_NOISE
+        for sure in _SURE, 0.0:  # pixels that lead out of the ring have run into a neighbour, and keep to the edge
+            self.votes = _blend(score, middle, inverse, self.trust, self.depth, log_odds, sure, cell, edge)
+            self.boundary = self._zero_line()
+            if self.boundary is None or self._depth_at(self.boundary).min() > -RING:
+                break
         self._weight = 2 / (self.noise + (1 - levels.trust) ** 2 * _PRIOR_NOISE * max(cell, 1) ** 2)
         self._sums = RegionSums(self.votes[None])
         self.point_cost = math.log(max(self.votes.size, 16))
@@ -95,6 +100,19 @@ class Surroundings(Evidence):
         if not inside.size:
             inside = outside = np.zeros((len(lattice), 1), np.float32)
         return Samples(inside, outside, pixels.offset, pixels.scale)
+
+    def _zero_line(self) -> np.ndarray | None:
+        """Around the part of the positive votes that shares most with the candidate."""
+        radius = math.ceil((math.sqrt(self.noise / _CLEAR) - 1) / 2)
+        plane = binned(self.votes, 1, min(radius, len(self.votes) // 16)) if radius > 0 else self.votes
+        labels, count = label_parts(plane > 0)
+        if not count:
+            return None
+        best = 1 + np.bincount(labels[self.depth > 0], minlength=2)[1:].argmax() if count > 1 else 1
+        return trace(plane, labels == best, 0.5 + OVERHANG)
+
+    def _depth_at(self, points: np.ndarray) -> np.ndarray:
+        return self.depth[tuple(np.clip(points.astype(int), 0, np.subtract(self.depth.shape, 1)).T)]
 
     def code_length(self, polygon: np.ndarray) -> float:
         """Relative to no object: votes are taken as normal around +1 inside and −1 outside."""
@@ -128,12 +146,6 @@ def _score(model: Model, samples: Samples, values: np.ndarray, features: np.ndar
     return linear
 
 
-def _correlation_area(values: np.ndarray, samples: Samples) -> float:
-    """The pixels that hold one independent sample, if the quieter side is smoothed white noise."""
-    variance = min(float(samples.inside[0].var()), float(samples.outside[0].var()))
-    return min(max(1 + 2 * math.pi * (variance / (_fine_variance(values[0]) or math.inf) - 1.2), 1), _MOST_CORRELATION)
-
-
 def _fine_variance(plane: np.ndarray) -> float:
     """The variance of noise, as against clutter: from the typical difference between nearby pixels."""
     step = lattice_stride(*plane.shape)
@@ -156,6 +168,7 @@ def _blend(
     trust: np.ndarray,
     depth: np.ndarray,
     log_odds: np.ndarray,
+    sure: float,
     cell: float,
     edge: float,
 ) -> np.ndarray:
@@ -164,7 +177,7 @@ def _blend(
         for col in range(score.shape[1]):
             prior = min(max(depth[row, col] * cell * 1.5, -1.0), 1.0)
             seen = min(max((score[row, col] - middle[row, col]) * inverse[row, col], -6.0), 6.0)
-            doubt = max(_SURE - abs(log_odds[row, col]), edge + 1.5 - abs(depth[row, col]))
+            doubt = max(sure - abs(log_odds[row, col]), edge + 1.5 - abs(depth[row, col]))
             share = trust[row, col] * min(max(doubt, 0.0), 1.0)
             votes[row, col] = prior + share * (seen - prior) if score[row, col] == score[row, col] else prior
     return votes
