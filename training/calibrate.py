@@ -1,4 +1,4 @@
-"""Calibrate the weights of `rimline.snake.ranking`, and score each set with nothing fitted on it.
+"""Calibrate the weights of `rimline.proposals.ranking`, and score each set with nothing fitted on it.
 
 python training/calibrate.py CORPUS FOLDER
 
@@ -17,9 +17,9 @@ from accuracy import cases
 from harness import CC0_SETS, SETS_2D, dice, print_table
 
 import rimline as rl
+from rimline.proposals import network, ranking
+from rimline.proposals.hints import as_hints, covered
 from rimline.scene import as_scene
-from rimline.snake import network, ranking
-from rimline.snake.hints import as_hints, covered
 
 SHIPPED = network.WEIGHTS
 SHRINKAGE = 0.0012  # on the squared weights of the standardised traits

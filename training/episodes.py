@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from shapes import field, log_uniform
 
+from rimline.proposals.views import CELLS, View, hint_planes, planes
 from rimline.scene import as_scene
-from rimline.snake.views import CELLS, View, hint_planes, planes
 
 SQUARE = np.ones(2)
 NO_POINTS = np.empty((0, 2))

@@ -1,4 +1,4 @@
-"""The proposal network in PyTorch: the twin of `rimline.snake.network`, used only for fitting."""
+"""The proposal network in PyTorch: the twin of `rimline.proposals.network`, used only for fitting."""
 
 import itertools
 
@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from rimline.snake.views import FEATURES
+from rimline.proposals.views import FEATURES
 
 WIDTHS = (16, 32, 48, 64)  # channels at 32, 16, 8 and 4 cells a side
 

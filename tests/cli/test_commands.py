@@ -329,7 +329,7 @@ def test_view_passes_the_selection_on_or_names_the_extra(capsys, monkeypatch):
     assert calls == [(Path("volume.nii"), {"slice": 0})]
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     assert run(["view", "volume.nii"]) == 1
-    assert "rimline[viewer]" in capsys.readouterr().err
+    assert ".[viewer]" in capsys.readouterr().err
 
 
 def modules_after(*arguments):

@@ -9,11 +9,12 @@ from scipy import ndimage, signal
 
 import rimline as rl
 from rimline.phantoms import polygon_mask, random_boundary
-from rimline.snake import handles, network
+from rimline.proposals import network
+from rimline.proposals.planes import binned, depth_of, stretch
+from rimline.proposals.tracing import trace_mask
+from rimline.snake import handles
 from rimline.snake.climb import polygon_of, stations
 from rimline.snake.order import project
-from rimline.snake.planes import binned, depth_of, stretch
-from rimline.snake.tracing import trace_mask
 
 seeds = st.integers(0, 10_000)
 

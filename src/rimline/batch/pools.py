@@ -44,7 +44,7 @@ def _cluster(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("a scheduler needs Dask; install it with: pip install 'rimline[dask]'") from None
+        raise ValueError("a scheduler needs Dask; install it with: pip install 'dask[distributed]'") from None
     for name in ("distributed", "distributed.client"):  # they log tracebacks of what they also raise
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:

@@ -241,7 +241,7 @@ def view(
     from importlib.util import find_spec
 
     if not all(map(find_spec, ("napari", "qtpy"))):
-        raise ValueError("the viewer is not installed; install it with: pip install 'rimline[viewer]'")
+        raise ValueError("the viewer is not installed; in rimline's folder, run: pip install '.[viewer]'")
     selection = {"series": series, "slice": slice, "axis": axis, "frame": frame, "channel": channel}
     import_module("rimline.viewer").view(path, **{name: at for name, at in selection.items() if at is not None})
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rimline.compiled import kernel
+from rimline.proposals.planes import binned
+from rimline.proposals.views import CELLS, View
 from rimline.scene import Scene
 from rimline.snake.climb import interpolate
-from rimline.snake.planes import binned
 from rimline.snake.sighting import Sighting, sampled
-from rimline.snake.views import CELLS, View
 
 _RING = 5.0  # cells of surroundings that are matched with the object
 _ROUNDS = 7

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rimline.snake.candidates import Candidate, at_level
+from rimline.proposals.candidates import Candidate, at_level
+from rimline.proposals.hints import Hints
+from rimline.proposals.views import CELLS
 from rimline.snake.crowd import Crowd, Steps
-from rimline.snake.error_bars import nearest
-from rimline.snake.hints import Hints
-from rimline.snake.views import CELLS
+from rimline.splines.nearest import nearest
 
 Pair = tuple[int, int]
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from rimline.proposals.candidates import Candidate, aspect_of, close_up, ladder, propose
+from rimline.proposals.hints import Hints
+from rimline.proposals.ranking import ranked_candidates
+from rimline.proposals.views import View
 from rimline.scene import Scene
-from rimline.snake.candidates import Candidate, aspect_of, close_up, ladder, propose
-from rimline.snake.hints import Hints
-from rimline.snake.ranking import ranked_candidates
 from rimline.snake.single import LEAST_CONFIDENCE
-from rimline.snake.views import View
 
 #: Wraps a loop, to report its progress.
 Steps = Callable[[Iterable[int]], Iterator[int]]

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from rimline.proposals.candidates import Candidate, close_up, propose
+from rimline.proposals.hints import Hints, as_hints, covered
+from rimline.proposals.planes import depth_of
+from rimline.proposals.views import CELLS
 from rimline.scene import as_scene
-from rimline.snake.candidates import Candidate, close_up, propose
-from rimline.snake.hints import Hints, as_hints, covered
 from rimline.snake.order import MAX_CONTROL_POINTS, anticlockwise, orders, project
-from rimline.snake.planes import depth_of
 from rimline.snake.refinement import pinned_contour
 from rimline.snake.result import Outline
 from rimline.snake.single import as_outline
-from rimline.snake.views import CELLS
 from rimline.splines import Spline
 
 _SAME_AREA = 0.01  # the share by which an editable copy of a curve may differ in area

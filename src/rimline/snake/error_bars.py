@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rimline.compiled import kernel
 from rimline.snake.climb import LENGTH, measure, polygon_of, stations
 from rimline.snake.order import FINEST_REACH, Evidence
 from rimline.splines import Spline
+from rimline.splines.nearest import nearest
 
 #: Points of the curve at which the deviation is kept.
 DEVIATIONS = 128
@@ -60,17 +60,3 @@ def combine(curve: Spline, doubts: Sequence[Doubt]) -> tuple[np.ndarray, float]:
         variance += here
         area_variance += doubt.coherence * float(np.sqrt(here) @ lengths) ** 2
     return np.sqrt(variance), math.sqrt(area_variance + (_LEAST_DEVIATION * lengths.sum()) ** 2 / DEVIATIONS)
-
-
-@kernel
-def nearest(points: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each point, the index of the nearest of `others`, and the squared distance to it."""
-    indices, distances = np.empty(len(points), np.int64), np.empty(len(points))
-    for i in range(len(points)):
-        index, least = 0, np.inf
-        for j in range(len(others)):
-            dy, dx = points[i, 0] - others[j, 0], points[i, 1] - others[j, 1]
-            if dy * dy + dx * dx < least:
-                index, least = j, dy * dy + dx * dx
-        indices[i], distances[i] = index, least
-    return indices, distances

@@ -7,18 +7,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from rimline.proposals.candidates import Candidate, at_level, propose
+from rimline.proposals.hints import Hints
+from rimline.proposals.planes import binned
+from rimline.proposals.views import View
 from rimline.scene import Scene
 from rimline.snake.anchor import Anchor
-from rimline.snake.candidates import Candidate, at_level, propose
-from rimline.snake.hints import Hints
 from rimline.snake.look import Look
 from rimline.snake.motion import shift_of
-from rimline.snake.planes import binned
 from rimline.snake.refinement import tuned_contour
 from rimline.snake.result import Outline
 from rimline.snake.sighting import Contrast, Sighting
 from rimline.snake.single import as_outline
-from rimline.snake.views import View
 from rimline.snake.whole_image import published_contour
 
 _TOLERANCE = 0.004  # of a remembered polygon, over the root of its area

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from rimline.proposals.planes import binned
+from rimline.proposals.views import View
 from rimline.scene import Pixels, Scene
-from rimline.snake.planes import binned
 from rimline.snake.sighting import Sighting, sampled, smoothed
-from rimline.snake.views import View
 
 _RING = 10.0  # cells of surroundings
 _BINS = 12  # each holds the same share of the two sides together

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from rimline.image import Image
+from rimline.proposals.candidates import Candidate
+from rimline.proposals.hints import Hints
 from rimline.regions.models import MODELS
 from rimline.scene import Scene, as_points, as_scene, check_choice
-from rimline.snake.candidates import Candidate
 from rimline.snake.contest import settled
 from rimline.snake.crowd import Crowd, Steps
-from rimline.snake.hints import Hints
 from rimline.snake.refinement import tuned_contour
 from rimline.snake.result import Outline
 from rimline.snake.single import METHODS, as_outline, find_outline

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from rimline.compiled import kernel
+from rimline.proposals.planes import binned
 from rimline.scene import Scene
-from rimline.snake.planes import binned
 
 _OBJECT_CELLS = 10  # across the object's shorter side
 _MOST_CELLS = 24  # across its longer side

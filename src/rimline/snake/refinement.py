@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rimline.proposals.candidates import Candidate
+from rimline.proposals.views import CELLS
 from rimline.regions.models import saving
 from rimline.scene import Scene
-from rimline.snake.candidates import Candidate
 from rimline.snake.climb import polygon_of, stations
 from rimline.snake.contour import Contour
-from rimline.snake.error_bars import Doubt, nearest, scatter
+from rimline.snake.error_bars import Doubt, scatter
 from rimline.snake.order import (
     MIN_CONTROL_POINTS,
     Trial,
@@ -23,8 +24,8 @@ from rimline.snake.order import (
     shortest,
 )
 from rimline.snake.surroundings import Surroundings
-from rimline.snake.views import CELLS
 from rimline.splines import Spline
+from rimline.splines.nearest import nearest
 
 #: Bins along the window's longer side: for a result, and for a runner-up, which is a preview.
 FULL, PREVIEW = 320, 72

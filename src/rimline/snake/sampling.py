@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from rimline.proposals.hints import covered
 from rimline.regions.models import Samples
 from rimline.scene import Pixels
-from rimline.snake.hints import covered
 
 _SAMPLES = 2500  # pixels in a lattice; enough to tell the models apart
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rimline.proposals.candidates import close_up
+from rimline.proposals.hints import Hints, covered
+from rimline.proposals.planes import binned, depth_of
+from rimline.proposals.views import CELLS, View
 from rimline.scene import Pixels, Scene
-from rimline.snake.candidates import close_up
-from rimline.snake.hints import Hints, covered
-from rimline.snake.planes import binned, depth_of
-from rimline.snake.views import CELLS, View
 
 _MARGIN = 1.7  # the view's side over the object's
 _RING = 6.0  # cells of surroundings that an object is compared with

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from rimline.image import Image
+from rimline.proposals.hints import Hints, as_hints
+from rimline.proposals.ranking import ranked_candidates
 from rimline.regions.models import MODELS
 from rimline.scene import Scene, as_scene, check_choice
 from rimline.snake.contour import Contour
 from rimline.snake.corrections import corrected, distance, obeys
 from rimline.snake.error_bars import combine
-from rimline.snake.hints import Hints, as_hints
-from rimline.snake.ranking import ranked_candidates
 from rimline.snake.refinement import FULL, PREVIEW, tuned_contour
 from rimline.snake.result import Outline
 from rimline.snake.whole_image import published_contour

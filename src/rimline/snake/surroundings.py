@@ -10,16 +10,16 @@ import math
 import numpy as np
 
 from rimline.compiled import kernel
+from rimline.proposals.candidates import Candidate
+from rimline.proposals.planes import binned, depth_of, stretch
+from rimline.proposals.tracing import label_parts, trace
 from rimline.regions.models import Gaussian, Model, Samples, make_model, mean_and_covariance, moments_of
 from rimline.regions.sums import RegionSums
 from rimline.scene import Pixels, Scene
-from rimline.snake.candidates import Candidate
 from rimline.snake.climb import OVERHANG
 from rimline.snake.levels import RING, fit_levels
 from rimline.snake.order import Evidence
-from rimline.snake.planes import binned, depth_of, stretch
 from rimline.snake.sampling import known, lattice_stride, planar
-from rimline.snake.tracing import label_parts, trace
 from rimline.snake.votes import vote
 from rimline.splines.scanline import row_crossings
 

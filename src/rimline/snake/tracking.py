@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from rimline.proposals.hints import Hints, as_hints
 from rimline.records import FrozenMap
 from rimline.regions.models import MODELS
 from rimline.scene import as_points, check_choice
 from rimline.snake.following import Follower
 from rimline.snake.frames import Frames
-from rimline.snake.hints import Hints, as_hints
 from rimline.snake.result import Outline
 from rimline.snake.sequence import Track
 from rimline.snake.single import METHODS, find_outline

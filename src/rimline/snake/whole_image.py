@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from rimline.compiled import kernel
+from rimline.proposals.hints import Hints
 from rimline.regions.models import Model, make_model, saving
 from rimline.regions.sums import RegionSums
 from rimline.scene import Scene
 from rimline.snake.climb import COL, ROW, crossing, polygon_of, stations
 from rimline.snake.contour import Contour
 from rimline.snake.error_bars import scatter
-from rimline.snake.hints import Hints
 from rimline.snake.order import (
     MIN_CONTROL_POINTS,
     Evidence,

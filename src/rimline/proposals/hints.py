@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from rimline.proposals.tracing import trace_mask
 from rimline.scene import as_mask, as_points
-from rimline.snake.tracing import trace_mask
 from rimline.splines import Spline
 from rimline.splines.scanline import fill_polygon
 

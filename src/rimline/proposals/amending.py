@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from rimline.proposals.candidates import Candidate, at_level, close_up, propose
+from rimline.proposals.hints import Hints, covered
+from rimline.proposals.planes import depth_of
+from rimline.proposals.views import CELLS, View
 from rimline.scene import Scene
-from rimline.snake.candidates import Candidate, at_level, close_up, propose
-from rimline.snake.hints import Hints, covered
-from rimline.snake.planes import depth_of
-from rimline.snake.views import CELLS, View
 
 # A click reaches this many times its distance from the boundary, and that of a click on the boundary, in cells.
 _REACH, _LEAST_DISTANCE = 2.5, 2.0

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
+from rimline.proposals.hints import Hints, covered
+from rimline.proposals.network import predict
+from rimline.proposals.plain import has_thin_parts, is_convex, plain_log_odds
+from rimline.proposals.planes import depth_of
+from rimline.proposals.tracing import main_part, trace
+from rimline.proposals.views import CELLS, View, hint_planes, planes
 from rimline.scene import Scene
-from rimline.snake.hints import Hints, covered
-from rimline.snake.network import predict
-from rimline.snake.plain import has_thin_parts, is_convex, plain_log_odds
-from rimline.snake.planes import depth_of
-from rimline.snake.tracing import main_part, trace
-from rimline.snake.views import CELLS, View, hint_planes, planes
 
 _SMALLEST_VIEW = 24.0  # pixels; it shows an object of two pixels as five cells
 _CLOSE_UP = 1.6  # a close view's side over the object's; the network was fitted on 1.3 to 2

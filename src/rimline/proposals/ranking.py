@@ -10,11 +10,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from rimline.choice import choose
+from rimline.proposals.amending import amendments, unexplained
+from rimline.proposals.candidates import Candidate, at_level, close_up, ladder, propose, second_opinion
+from rimline.proposals.hints import Hints
 from rimline.scene import Scene
-from rimline.snake.amending import amendments, unexplained
-from rimline.snake.candidates import Candidate, at_level, close_up, ladder, propose, second_opinion
-from rimline.snake.error_bars import nearest
-from rimline.snake.hints import Hints
+from rimline.splines.nearest import nearest
 
 #: The weight of each of `traits`, from `training/calibrate.py`.
 WEIGHTS = np.array([0.6, 0.7, -1.5, -2.0, 0.4, -0.8, 10.0])
@@ -82,13 +82,11 @@ def ranked_candidates(scene: Scene, hints: Hints) -> list[tuple[Candidate, float
     """Up to four distinct candidates with their probabilities, the likeliest first."""
     rough = rough_candidates(scene, hints)
     found, scores = _leaders(scene, hints, rough)
-    if (first := hints.uncorrected) and (earlier := _leaders(scene, first, rough_candidates(scene, first))[0]):
-        for candidate in amendments(scene, hints, earlier[0]):
+    if (first := hints.uncorrected) and (earlier := _leader(scene, first)):
+        for candidate in amendments(scene, hints, earlier):
             found.append(candidate)
             scores.append(_score(scene, hints, candidate, candidate))
-        scores = [
-            s - _UNEXPLAINED * unexplained(scene, hints, earlier[0], c) for c, s in zip(found, scores, strict=True)
-        ]
+        scores = [s - _UNEXPLAINED * unexplained(scene, hints, earlier, c) for c, s in zip(found, scores, strict=True)]
     if not found:
         return []
     odds = np.exp(np.subtract(scores, max(scores)))
@@ -96,6 +94,11 @@ def ranked_candidates(scene: Scene, hints: Hints) -> list[tuple[Candidate, float
     pool += [(candidate, 0.0) for candidate in _runners_up(scene, hints, found[odds.argmax()], rough)]
     chosen = choose([p for _, p in pool], lambda i, j: pool[i][0].overlap(pool[j][0]), same=_SAME)
     return [pool[i] for i in chosen]
+
+
+def _leader(scene: Scene, hints: Hints) -> Candidate | None:
+    """The likeliest object for hints that hold no correction."""
+    return next(iter(_leaders(scene, hints, rough_candidates(scene, hints))[0]), None)
 
 
 def _score(scene: Scene, hints: Hints, rough: Candidate, close: Candidate) -> float:

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from rimline.compiled import kernel
-from rimline.snake.lanes import LANES, load, multiply_add, store
-from rimline.snake.views import CELLS
+from rimline.proposals.lanes import LANES, load, multiply_add, store
+from rimline.proposals.views import CELLS
 
 WEIGHTS = Path(__file__).with_name("network.npz")
 _LEVELS = 4

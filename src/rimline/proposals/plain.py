@@ -5,8 +5,8 @@ It stands in where the network is unsure of a scene that leaves no doubt, such a
 
 import numpy as np
 
-from rimline.snake.planes import binned, depth_of
-from rimline.snake.views import CELLS, CONTRAST, COVER
+from rimline.proposals.planes import binned, depth_of
+from rimline.proposals.views import CELLS, CONTRAST, COVER
 
 _BETWEEN = 0.12  # a plain view has fewer cells than this share in the middle half of its two levels
 _EDGE_CELLS = 1.5  # for each cell of boundary, this many more may lie between the levels
