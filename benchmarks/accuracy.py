@@ -25,6 +25,11 @@ def cases(corpus, name):
         yield case["case"], rl.read(case["image"]).data, rl.read(case["mask"]).data > 0, case["click_jittered"]
 
 
+def anywhere(truth):
+    """A seeded random pixel of the object, however near its edge."""
+    return np.random.default_rng(np.count_nonzero(truth)).choice(np.argwhere(truth))
+
+
 def with_corrections(image, truth, click, found, clicks=3):
     """Each further click goes to the deepest pixel of the missed or the extra area, whichever is deeper."""
     at, avoid = [click], []
@@ -56,6 +61,8 @@ def measure(name, image, truth, click):
     return {
         "one click": dice(mask, truth),
         "held-out cases": dice(mask, truth) if is_held_out(name) else np.nan,
+        "one click, anywhere inside": dice(rl.outline(image, anywhere(truth)).mask, truth),
+        "two clicks": dice(with_corrections(image, truth, click, mask, 2), truth),
         "three clicks": dice(with_corrections(image, truth, click, mask), truth),
         "best with alternatives": max(dice(choice.mask, truth) for choice in (found, *found.alternatives)),
         "inverted": dice(rl.outline(255 - image, click).mask, truth),
@@ -63,6 +70,7 @@ def measure(name, image, truth, click):
         "doubled": dice(rl.outline(doubled, np.multiply(click, 2) + 0.5).mask, np.kron(truth, np.ones((2, 2), bool))),
         "true boundary in the band": band_coverage(found, truth),
         "expected Dice": found.confidence or 0.0,
+        "nothing found": found.curve is None,
         "ms": seconds * 1e3,
     }
 

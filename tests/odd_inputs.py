@@ -321,7 +321,7 @@ def check_fit(found):
         points = (found.points - low) / size
         polygon = line_of(points, closed)
         curve = found.curve.transformed(1, -low).transformed(1 / size).polygon(1e-5)
-        if polygon.is_simple and shapely.minimum_clearance(polygon) > 1e-4:
+        if polygon.is_simple and (closed or not polygon.is_closed) and shapely.minimum_clearance(polygon) > 1e-4:
             assert line_of(curve, closed).is_simple, "the curve crosses itself"
         if found.options["n_control_points"] is None:
             longest = np.hypot(*np.diff(shapely.get_coordinates(polygon), axis=0).T).max()

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
-from accuracy import cases
+from accuracy import anywhere, cases
 from harness import CC0_SETS, SETS_2D, dice, print_table
 
 import rimline as rl
@@ -35,10 +35,8 @@ def candidates(image, truth, click):
     scene = as_scene(image, 2)
     hints = as_hints(truth.shape, click)
     pairs = [(rough, ranking.closer(scene, hints, rough)) for rough in ranking.rough_candidates(scene, hints)]
-    masks = (covered(close.view.to_pixels(close.outline), truth.shape) for _, close in pairs)
-    return np.array([ranking.traits(scene, hints, *pair) for pair in pairs]), np.array(
-        [dice(mask, truth) for mask in masks]
-    )
+    overlaps = [dice(covered(close.view.to_pixels(close.outline), truth.shape), truth) for _, close in pairs]
+    return np.array([ranking.traits(scene, *pair) for pair in pairs]), np.array(overlaps)
 
 
 def calibrate(examples):
@@ -62,7 +60,10 @@ def main(corpus, folder):
     examples, scores = {}, []
     for name in SETS_2D:
         use_network_without(name, folder)
-        examples[name] = [pair for _, *case in cases(corpus, name) if len((pair := candidates(*case))[1])]
+        clicked = [case for _, *case in cases(corpus, name)]
+        # The corpus's clicks all lie deep inside, and a user's do not.
+        clicked += [(image, truth, anywhere(truth)) for image, truth, _ in clicked[::2]]
+        examples[name] = [pair for case in clicked if len((pair := candidates(*case))[1])]
     print("WEIGHTS =", calibrate([pair for pairs in examples.values() for pair in pairs]).round(2).tolist(), "\n")
     for name in SETS_2D:
         use_network_without(name, folder)

@@ -240,7 +240,8 @@ def test_a_browser_draws_the_contour_on_the_object(batch, tmp_path):
     table("image,click,spacing", "14.png,30 50,2 1")
     batch()
     offline = ["--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    options = ["--headless", "--no-sandbox", "--disable-gpu", "--window-size=600,600", f"--user-data-dir={tmp_path}/b"]
+    options = ["--headless", "--disable-gpu", "--window-size=600,600", f"--user-data-dir={tmp_path}/b"]
+    options += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []  # root has no sandbox
     page = (tmp_path / "out/review.html").as_uri()
     subprocess.run(["chromium", *offline, *options, "--screenshot=shot.png", page], check=True, timeout=PATIENCE)
     pixels = np.asarray(PIL.Image.open("shot.png").convert("RGB")).astype(int)

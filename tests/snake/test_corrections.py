@@ -43,3 +43,24 @@ def test_a_rough_mask_gets_better(overlap):
         phantom = in_setting("cluttered", seed)
         rough = np.kron(phantom.mask[::8, ::8], np.ones((8, 8), bool))
         assert overlap(rl.outline(phantom.image, start=rough).mask, phantom.mask) > 0.97 > overlap(rough, phantom.mask)
+
+
+@pytest.mark.parametrize("kind", ["at", "avoid"])
+def test_a_click_beside_the_boundary_changes_little(kind, overlap):
+    for seed in range(3):
+        image, _, _, click = in_setting("cluttered", seed)
+        first = rl.outline(image, click)
+        for point in first.curve.sample(4):
+            outwards = (point - first.centroid) / np.linalg.norm(point - first.centroid)
+            hints = {"at": [click, point + 2 * outwards]} if kind == "at" else {"avoid": point - 2 * outwards}
+            assert overlap(rl.outline(image, **{"at": click} | hints).mask, first.mask) > 0.95
+
+
+@pytest.mark.parametrize("method", ["auto", "published"])
+@pytest.mark.parametrize("step", [(0, 1), (1, 0), (0, -1)])
+def test_opposite_points_side_by_side_do_not_cut_the_object_in_two(method, step, overlap):
+    phantom = painted(ellipse((20, 100), (50, 35)), (30, 100))
+    inside = np.array([0, 128])
+    found = rl.outline(phantom.image, [phantom.click, inside], avoid=inside + step, method=method)
+    assert found.mask[tuple(inside)] and not found.mask[tuple(inside + step)]
+    assert overlap(found.mask, phantom.mask) > 0.95

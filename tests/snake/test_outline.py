@@ -125,6 +125,25 @@ def test_nested_objects_are_alternatives(overlap):
         assert max(overlap(choice.mask, truth.mask) for choice in choices) > 0.95
 
 
+@pytest.mark.parametrize("click", [(78, 132), (55, 90), (100, 110)])
+def test_a_click_beside_a_nucleus_gives_the_cell(click, overlap):
+    nucleus, cell = painted(ellipse((80, 95), 14), click), painted(ellipse((78, 100), (40, 50)), click, seed=1)
+    assert overlap(rl.outline(nucleus.image + cell.image, click).mask, cell.mask) > 0.98
+
+
+@pytest.mark.parametrize("turn", [0.3, 1.0, 2.2])
+def test_a_needle_is_not_fattened(turn, overlap):
+    needle = painted(ellipse((130, 140), (100, 5), turn), (130, 140), (260, 290))
+    assert overlap(rl.outline(needle.image, needle.click).mask, needle.mask) > 0.96
+
+
+@pytest.mark.parametrize("radius", [25, 32, 40])
+def test_a_like_neighbour_is_left_out_or_taken_whole(radius, overlap):
+    left, right = (painted(ellipse((80, 100 + side * 0.9 * radius), radius), (80, 80)) for side in (-1, 1))
+    found = rl.outline(np.where(left.mask, left.image, right.image), (80, 100 - radius))
+    assert max(overlap(found.mask, left.mask), overlap(found.mask, left.mask | right.mask)) > 0.96
+
+
 def test_results_are_immutable_and_pickle(oval):
     found = rl.outline(oval.image, oval.click)
     copy = pickle.loads(pickle.dumps(found))

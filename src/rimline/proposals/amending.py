@@ -33,7 +33,7 @@ def amendments(scene: Scene, hints: Hints, before: Candidate) -> Iterator[Candid
         share = (rows[:, :, None] * cols[:, None, :]).max(axis=0).astype(np.float32)
         old, new = (plane.clip(-_SURE, _SURE) for plane in (before.seen_in(view, before.log_odds), fresh.log_odds))
         if local := at_level(view, old + share * (new - old), fresh.quality, hints):
-            yield local
+            yield replace(local, contrast=fresh.contrast)
     if revised := propose(scene, replace(hints, start=before.view.to_pixels(before.outline)), view):
         yield revised
 

@@ -10,9 +10,9 @@ import numpy as np
 from rimline.proposals.hints import Hints, covered
 from rimline.proposals.network import predict
 from rimline.proposals.plain import has_thin_parts, is_convex, plain_log_odds
-from rimline.proposals.planes import depth_of
+from rimline.proposals.planes import binned
 from rimline.proposals.tracing import main_part, trace
-from rimline.proposals.views import CELLS, View, hint_planes, planes
+from rimline.proposals.views import CELLS, View, contrast_of, hint_planes, planes
 from rimline.scene import Scene
 
 _SMALLEST_VIEW = 24.0  # pixels; it shows an object of two pixels as five cells
@@ -24,7 +24,7 @@ _SURE, _AGREED = 3.0, 0.98  # a quality, and a Dice overlap with the plain regio
 _LEAST_PLAIN_CELLS = 50
 _SOLID = 0.99  # a region with more holes than this leaves is the background of other objects
 _CLEAR = 5.0  # log-odds that half of a plain region must reach, or it is a blot of noise
-_PAST_FRAME = 3  # cells
+_PAST_FRAME, _AROUND = 3, 5  # cells
 _CERTAIN = 9.0  # log-odds
 _BLANK = np.zeros((CELLS, CELLS), np.float32)
 _INDEX = np.arange(CELLS)
@@ -40,6 +40,7 @@ class Candidate:
     quality: float
     bridges: int = 0  # clicks that the network left out, and that had to be joined to it
     plain: bool = False  # whether it is a plain region, found without the network
+    contrast: np.ndarray | None = None  # what the network saw of the pixels; NaN where there are none
 
     @property
     def expected_dice(self) -> float:
@@ -67,11 +68,17 @@ class Candidate:
         """Whether the view's border cuts it."""
         return bool(self.outline.min() < 0 or self.outline.max() > CELLS - 1)
 
-    def centrality(self, point: np.ndarray) -> float:
-        """A point's distance from the outline, over that of the deepest point."""
-        depth = depth_of(self.outline[:: max(len(self.outline) // 32, 1)].copy(), self.mask, CELLS / 3)
-        row, col = np.clip(np.rint(self.view.to_cells(point)), 0, CELLS - 1).astype(int)
-        return float(depth[row, col] / max(depth.max(), 0.5))
+    @cached_property
+    def unevenness(self) -> float:
+        """From 0 to 1: the deviation of its cells, against the step to those around it."""
+        if self.contrast is None:
+            return 0.0
+        seen, near = ~np.isnan(self.contrast), binned(self.mask.astype(np.float32), 1, _AROUND) > 0
+        inside, around = self.contrast[seen & self.mask], self.contrast[seen & near & ~self.mask]
+        if not len(inside) or not len(around):
+            return 1.0
+        spread = float(inside.std())
+        return spread / (spread + abs(float(inside.mean() - around.mean())) + 1e-6)
 
     def holds(self, point: np.ndarray) -> bool:
         return covered(self.outline - self.view.to_cells(point), (1, 1)).item()
@@ -111,7 +118,7 @@ def propose(scene: Scene, hints: Hints, view: View) -> Candidate | None:
             return replace(plain, quality=_SURE)
         if quality < _UNSURE or (found and found.bridges):
             return plain
-    return found
+    return found and replace(found, contrast=contrast_of(inputs))
 
 
 def _plain(scene: Scene, hints: Hints, view: View, inputs: np.ndarray) -> Candidate | None:

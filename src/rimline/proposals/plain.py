@@ -6,7 +6,7 @@ It stands in where the network is unsure of a scene that leaves no doubt, such a
 import numpy as np
 
 from rimline.proposals.planes import binned, depth_of
-from rimline.proposals.views import CELLS, CONTRAST, COVER
+from rimline.proposals.views import CELLS, contrast_of
 
 _BETWEEN = 0.12  # a plain view has fewer cells than this share in the middle half of its two levels
 _EDGE_CELLS = 1.5  # for each cell of boundary, this many more may lie between the levels
@@ -23,8 +23,8 @@ _LEAST_CELLS = 40  # of either region; fewer could be noise
 
 def plain_log_odds(planes: np.ndarray, clicks: np.ndarray) -> np.ndarray | None:
     """Positive at the level of the faintest of `clicks` (in cells) and beyond; None unless the view is plain."""
-    seen = planes[COVER] < 0.5
-    smooth = binned(np.where(seen, planes[CONTRAST], np.float32(np.nan)), 1, 1)
+    plane = contrast_of(planes)
+    seen, smooth = ~np.isnan(plane), binned(plane, 1, 1)
     clicked = float(np.nan_to_num(min(smooth[cell] for cell in _cells(clicks))))
     values = np.sort(np.minimum(smooth[seen], clicked))
     if len(values) < 2 * _LEAST_CELLS:
@@ -48,7 +48,7 @@ def plain_log_odds(planes: np.ndarray, clicks: np.ndarray) -> np.ndarray | None:
     if len(clicks) > 1 or (level[_cells(clicks)[0]] and level[interior].sum() > interior.sum() / 2):
         interior &= level
     for side in ((share == 0) & seen, interior):
-        means, noise = smooth[side], (planes[CONTRAST] - smooth)[side]
+        means, noise = smooth[side], (plane - smooth)[side]
         if len(means) and means.var() - _NOISE_SHARE * noise.var() > (_FLAT * contrast) ** 2:
             return None
     boundary = sum(np.count_nonzero(np.diff(inside, axis=a) & ~np.diff(seen, axis=a)) for a in (0, 1))

@@ -17,7 +17,7 @@ from rimline.scene import Scene
 from rimline.splines.nearest import nearest
 
 #: The weight of each of `traits`, from `training/calibrate.py`.
-WEIGHTS = np.array([0.6, 0.7, -1.5, -2.0, 0.4, -0.8, 10.0])
+WEIGHTS = np.array([0.79, 0.83, -2.32, -2.01, 0.5, -20.86])
 
 _CLOSE_UPS = 3
 _MARGIN = 5.0  # nats behind the leader, beyond which a candidate is not worth a closer look
@@ -26,8 +26,7 @@ _EMPTY, _GOOD = -3.0, 1.5  # qualities: of a view with nothing in it, and of a s
 _SURE = 2.5  # quality at which a second opinion changes nothing
 _DISOBEYED = 2.0  # nats for each of the user's points that a candidate has on the wrong side
 _UNEXPLAINED = 5.0  # nats for each factor of e by which a correction changes more than was asked. Calibrated.
-_LARGE = 0.1  # share of the image beyond which size stops speaking for a candidate: it may be the whole body
-_CENTRAL = (0.2, 0.5)  # people click well inside; beyond this range, the click's relative depth says no more
+_LARGE, _EVEN = 0.1, 0.3  # a candidate beyond this share of the image, and this unevenness, may be the whole body
 _BLUR = 2.5  # cells by which a plain region may be too wide; a closer look that leaves out more has lost a part
 _SAME = 0.87  # Dice above which two results are the same answer
 _RESIZE = 1.35  # a looser or tighter runner-up has this many times more or less area
@@ -39,13 +38,12 @@ _WHOLE = 0.0  # the least quality of an enclosing object
 _ALWAYS = 1100
 
 
-def traits(scene: Scene, hints: Hints, rough: Candidate, close: Candidate) -> np.ndarray:
+def traits(scene: Scene, rough: Candidate, close: Candidate) -> np.ndarray:
     """What the score is linear in, for a candidate from the ladder and the closer look at it."""
     share = close.area / math.prod(scene.grid.shape)
-    excess = max(math.log(share / _LARGE), 0.0)
-    central = min(max(close.centrality(hints.at[0]), _CENTRAL[0]), _CENTRAL[1]) if hints.is_one_click else 0.0
+    body = math.log(share / _LARGE) * max(close.unevenness - _EVEN, 0) if share > _LARGE else 0.0
     cut = rough.overflow, close.overflow
-    return np.array([rough.quality, close.quality, *cut, math.log(close.area), excess, central])
+    return np.array([rough.quality, close.quality, *cut, math.log(close.area), body])
 
 
 def rough_candidates(scene: Scene, hints: Hints) -> list[Candidate]:
@@ -103,7 +101,7 @@ def _leader(scene: Scene, hints: Hints) -> Candidate | None:
 
 def _score(scene: Scene, hints: Hints, rough: Candidate, close: Candidate) -> float:
     wrong = close.bridges + sum(map(close.holds, hints.avoid))
-    return float(WEIGHTS @ traits(scene, hints, rough, close)) - _DISOBEYED * wrong
+    return float(WEIGHTS @ traits(scene, rough, close)) - _DISOBEYED * wrong
 
 
 def _leaders(scene: Scene, hints: Hints, rough: list[Candidate]) -> tuple[list[Candidate], list[float]]:

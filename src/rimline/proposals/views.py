@@ -105,6 +105,11 @@ def planes(scene: Scene, view: View, inside: np.ndarray, outside: np.ndarray, st
     return out.reshape(FEATURES, CELLS, CELLS)
 
 
+def contrast_of(planes: np.ndarray) -> np.ndarray:
+    """The contrast against the click, NaN in cells that hold hardly any pixels."""
+    return np.where(planes[COVER] < 0.5, planes[CONTRAST], np.float32(np.nan))
+
+
 def _rotate(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Up to three components: from the surroundings to the click, then the principal axes of what is left."""
     towards = -(values @ weight)

@@ -183,7 +183,8 @@ class Positive(Model):
     def region(self, moments: np.ndarray, inside: bool) -> Region:
         mean, covariance = mean_and_covariance(moments)
         unit, origin = self.unit * self.scale, self.sign * self.origin * self.scale + self.offset
-        parameters = self._parameters(moments, unit) | {"origin": origin, "sign": self.sign}
+        fitted = self._parameters(moments, unit) | {"origin": origin}
+        parameters = dict(zip(fitted, np.nan_to_num(list(fitted.values())).tolist(), strict=True)) | {"sign": self.sign}
         centre = self.sign * (self.origin + self.unit * mean[0]) + self.offset / self.scale
         figures = _in_image_units([centre, math.sqrt(max(covariance[0, 0], 0)) * self.unit], self.scale)
         return Region(self.name, figures[0].item(), figures[1].item(), parameters)

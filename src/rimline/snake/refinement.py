@@ -37,8 +37,8 @@ _HOPELESS = 2.5  # refinement does not save more than this many times the cost o
 # is surer of real edges than their labels allow. Calibrated.
 _PRIOR_DEVIATION = 5.0
 _EVIDENT = 0.85  # expected Dice from which the regions need not differ at all: the object may be only a rim
-# A blotch of correlated noise has an expected Dice up to the first, and saves up to the second times a curve's cost.
-_DUBIOUS, _BLOTCH = 0.6, 13.0
+# A blotch of correlated noise rarely has a higher expected Dice, or saves more times a curve's cost.
+_DUBIOUS, _BLOTCH = 0.6, 9.0
 _NEGLIGIBLE = 0.02  # a rival less likely than this lies outside any 95% band
 _PRIOR_COHERENCE = 0.3  # an edge that is placed too far out in one part tends to be so in the others
 

@@ -15,7 +15,8 @@ _STACK = 256
 
 def crossing_pieces(pieces: np.ndarray, closed: bool, extent: float) -> tuple[int, int] | None:
     """Two of a curve's polynomial pieces that cross or touch, or None."""
-    polygon, starts = flatten(pieces, closed, LOOP_TOLERANCE * extent or 1.0)
+    finer = min(4 / pieces.shape[1], 1) ** 2  # pieces above the cubic tie smaller loops
+    polygon, starts = flatten(pieces, closed, LOOP_TOLERANCE * finer * extent or 1.0)
     i, j = find_crossing(polygon, closed)
     return None if i < 0 else (int(starts.searchsorted(i, "right")) - 1, int(starts.searchsorted(j, "right")) - 1)
 

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 MAX_DEGREE = 15
 # In pixels. Along 10,000 pixels of boundary, less than one centre is expected this near to the curve.
 _MASK_TOLERANCE = 1e-4
-# The finest polygon worth its memory, as a share of the curve's extent.
-_FINEST_TOLERANCE = 1e-11
+# As shares of the curve's extent: the finest polygon worth its memory, and a length that is only rounding.
+_FINEST_TOLERANCE, _ROUNDING = 1e-8, 1e-11
 # Speed is smooth except near a cusp, where this many nodes on a span still give four digits.
 _LENGTH_NODES = 48
 # Where the curve stands still, its direction is read this share of the parameter range further on.
@@ -128,7 +128,7 @@ class Spline(Record):
         t, velocity = self.parameters(n), self.sample(n, 1)
         speed = np.hypot(velocity[:, 0], velocity[:, 1])
         duration = self.breaks[-1] - self.breaks[0]
-        still = speed * duration <= _FINEST_TOLERANCE * self._extent
+        still = speed * duration <= _ROUNDING * self._extent
         if still.any():
             t[still] += np.where(t[still] + _NUDGE * duration < self.breaks[-1], _NUDGE, -_NUDGE) * duration
             velocity = self(t, 1)
@@ -157,7 +157,7 @@ class Spline(Record):
         points, velocity, weights = at_gauss_nodes(pieces, 2 * self.degree)
         swept = ((points[..., 0] * velocity[..., 1] - points[..., 1] * velocity[..., 0]) * weights).reshape(-1)
         points, area = points.reshape(-1, 2), float(swept.sum()) / 2
-        if abs(area) <= _FINEST_TOLERANCE:
+        if abs(area) <= _ROUNDING:
             return 0.0, origin + unit * points.mean(axis=0), np.zeros((2, 2))
         mean = swept @ points / (3 * area)
         covariance = (points.T * swept) @ points / (4 * area) - mean[:, None] * mean
