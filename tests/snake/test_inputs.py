@@ -5,11 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import shapely
-from scipy import ndimage
 
 import rimline as rl
 from rimline.phantoms.objects import ellipse, painted
-from rimline.phantoms.studies import cells
 
 pytestmark = pytest.mark.parametrize("method", ["auto", "published"])
 
@@ -98,15 +96,6 @@ def test_nothing_to_find(method, image, status):
 def test_a_click_on_plain_background(method, click, oval):
     found = rl.outline(oval.image, click, method=method)
     assert found.status in ("no-object", "background") and not found.mask.any()
-
-
-def test_clicks_on_correlated_noise_and_between_cells_rarely_find_anything():
-    rng, field = np.random.default_rng(0), cells(256, 24)
-    ground = np.argwhere(ndimage.distance_transform_edt(field.labels == 0) > 8)
-    blotches = (ndimage.gaussian_filter(rng.normal(size=(150, 170)), sigma) for sigma in np.linspace(0.7, 3, 12))
-    found = [rl.outline(image, (70, 90)) for image in blotches]
-    found += [rl.outline(field.image, click) for click in rng.choice(ground, 12)]
-    assert sum(one.status == "ok" for one in found) <= 2
 
 
 @pytest.mark.parametrize(

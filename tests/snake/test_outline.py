@@ -5,10 +5,12 @@ import pickle
 import numpy as np
 import pytest
 import shapely
+from scipy import ndimage
 
 import rimline as rl
 from rimline import phantoms
 from rimline.phantoms.objects import SETTINGS, awkward_shape, ellipse, in_setting, painted
+from rimline.phantoms.studies import cells
 
 both_methods = pytest.mark.parametrize("method", ["auto", "published"])
 
@@ -142,6 +144,15 @@ def test_a_like_neighbour_is_left_out_or_taken_whole(radius, overlap):
     left, right = (painted(ellipse((80, 100 + side * 0.9 * radius), radius), (80, 80)) for side in (-1, 1))
     found = rl.outline(np.where(left.mask, left.image, right.image), (80, 100 - radius))
     assert max(overlap(found.mask, left.mask), overlap(found.mask, left.mask | right.mask)) > 0.96
+
+
+def test_clicks_on_correlated_noise_and_between_cells_rarely_find_anything():
+    rng, field = np.random.default_rng(0), cells(256, 24)
+    ground = np.argwhere(ndimage.distance_transform_edt(field.labels == 0) > 8)
+    blotches = (ndimage.gaussian_filter(rng.normal(size=(150, 170)), sigma) for sigma in np.linspace(0.7, 3, 12))
+    found = [rl.outline(image, (70, 90)) for image in blotches]
+    found += [rl.outline(field.image, click) for click in rng.choice(ground, 12)]
+    assert sum(one.status == "ok" for one in found) <= 2
 
 
 def test_results_are_immutable_and_pickle(oval):

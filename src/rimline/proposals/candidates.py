@@ -114,7 +114,8 @@ def propose(scene: Scene, hints: Hints, view: View) -> Candidate | None:
     if quality < _SURE and (plain := _plain(scene, hints, view, inputs)):
         differs = not found or found.overlap(plain) < _AGREED
         # In clutter the network rightly drops thin parts and doubts faint ones, but here is none.
-        if differs and (is_convex(plain.outline) or has_thin_parts(plain.outline, plain.mask)):
+        framed = plain.outline.clip(*view.to_cells(np.array([(0, 0), scene.grid.shape]) - 0.5))
+        if differs and (is_convex(framed) or has_thin_parts(plain.outline, plain.mask)):
             return replace(plain, quality=_SURE)
         if quality < _UNSURE or (found and found.bridges):
             return plain
@@ -137,11 +138,13 @@ def _plain(scene: Scene, hints: Hints, view: View, inputs: np.ndarray) -> Candid
 
 
 def second_opinion(scene: Scene, hints: Hints, candidate: Candidate) -> Candidate:
-    """The mean of the candidate and of the proposal in its view's mirror image, whose errors are other ones."""
+    """The candidate blended with the proposal in its view's mirror image, by how sure the network is of each."""
     inputs = _inputs(scene, hints, candidate.view)
     assert inputs is not None
     log_odds, quality = predict(inputs.transpose(0, 2, 1).copy())
-    log_odds = (_past_frame(log_odds.T.copy(), candidate.view, scene.grid.shape) + candidate.log_odds) / 2
+    share = 0.5 + 0.5 * math.tanh(quality - candidate.quality)
+    log_odds = _past_frame(log_odds.T.copy(), candidate.view, scene.grid.shape)
+    log_odds = share * log_odds + (1 - share) * candidate.log_odds
     return at_level(candidate.view, log_odds, (quality + candidate.quality) / 2, hints) or candidate
 
 
