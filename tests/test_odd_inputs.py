@@ -26,6 +26,20 @@ def test_odd_inputs_are_answered_or_refused(name, tmp_path):
     assert outcomes["answered"] > outcomes["refused"] > 0
 
 
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        ("published", 553),
+        ("published", 4064),
+        ("evolve", 1432),
+        ("fit", 3298),
+        *(("track", s) for s in (1287, 3924, 8271)),
+    ],
+)
+def test_overflows_slivers_and_fine_loops(name, seed, tmp_path):
+    assert odd_inputs.run(name, seed, tmp_path) == "answered"
+
+
 def answer(name, folder, seed):
     """A result or a refusal, and the result after a save and a load."""
     try:

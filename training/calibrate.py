@@ -3,7 +3,7 @@
 python training/calibrate.py CORPUS FOLDER
 
 FOLDER holds `without-<set>.npz` for each CC0 set: the network fitted with that set left out. Those sets are seen
-through these networks, so that the weights suit images of a kind that the network has never met.
+through these networks as well as the shipped one, so that the weights also suit a kind of image that it has never met.
 """
 
 import sys
@@ -59,11 +59,13 @@ def calibrate(examples):
 def main(corpus, folder):
     examples, scores = {}, []
     for name in SETS_2D:
-        use_network_without(name, folder)
         clicked = [case for _, *case in cases(corpus, name)]
         # The corpus's clicks all lie deep inside, and a user's do not.
         clicked += [(image, truth, anywhere(truth)) for image, truth, _ in clicked[::2]]
-        examples[name] = [pair for case in clicked if len((pair := candidates(*case))[1])]
+        examples[name] = []
+        for left_out in ("", name) if name in CC0_SETS else ("",):
+            use_network_without(left_out, folder)
+            examples[name] += [pair for case in clicked if len((pair := candidates(*case))[1])]
     print("WEIGHTS =", calibrate([pair for pairs in examples.values() for pair in pairs]).round(2).tolist(), "\n")
     for name in SETS_2D:
         use_network_without(name, folder)

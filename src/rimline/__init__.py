@@ -57,6 +57,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("io", "phantoms", "plot"):
+        return import_module(f"rimline.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'rimline' has no attribute {name!r}")
     globals()[name] = value = getattr(import_module(f"rimline.{_HOMES[name]}"), name)

@@ -155,6 +155,12 @@ def test_clicks_on_correlated_noise_and_between_cells_rarely_find_anything():
     assert sum(one.status == "ok" for one in found) <= 2
 
 
+def test_a_large_object_that_differs_only_in_variance_is_no_body(overlap):
+    for seed in range(12):
+        phantom = phantoms.gaussian_regions(256, seed, phantoms.FIG8)
+        assert overlap(rl.outline(phantom.image, phantom.click).mask, phantom.mask) > 0.98
+
+
 def test_results_are_immutable_and_pickle(oval):
     found = rl.outline(oval.image, oval.click)
     copy = pickle.loads(pickle.dumps(found))

@@ -9,7 +9,7 @@ import numpy as np
 
 from rimline.proposals.hints import Hints, covered
 from rimline.proposals.network import predict
-from rimline.proposals.plain import has_thin_parts, is_convex, plain_log_odds
+from rimline.proposals.plain import has_thin_parts, is_convex, plain_log_odds, structure
 from rimline.proposals.planes import binned
 from rimline.proposals.tracing import main_part, trace
 from rimline.proposals.views import CELLS, View, contrast_of, hint_planes, planes
@@ -20,8 +20,8 @@ _CLOSE_UP = 1.6  # a close view's side over the object's; the network was fitted
 _SMALLEST_CLOSE_UP = 14.0
 _NEAR_CELLS, _NEAR_PIXELS = 1.0, 3.0  # an object further than both from the click is not the one meant
 _UNSURE, _PLAIN_QUALITY = 0.5, 1.5  # a quality below the first gives way to a plain region, which gets the second
-_SURE, _AGREED = 3.0, 0.98  # a quality, and a Dice overlap with the plain region, that leave nothing to add
-_LEAST_PLAIN_CELLS = 50
+_SURE, _AGREED = 3.0, 0.92  # the quality of a plain region that is one object, and the network's Dice that shows it is
+_LEAST_PLAIN_CELLS, _RESOLVED = 50, 400  # in fewer cells than the second, the network may overlook a neck
 _SOLID = 0.99  # a region with more holes than this leaves is the background of other objects
 _CLEAR = 5.0  # log-odds that half of a plain region must reach, or it is a blot of noise
 _PAST_FRAME, _AROUND = 3, 5  # cells
@@ -70,15 +70,16 @@ class Candidate:
 
     @cached_property
     def unevenness(self) -> float:
-        """From 0 to 1: the deviation of its cells, against the step to those around it."""
+        """From 0 to 1: the deviation of its cells beyond noise, against the step to those around it."""
         if self.contrast is None:
             return 0.0
         seen, near = ~np.isnan(self.contrast), binned(self.mask.astype(np.float32), 1, _AROUND) > 0
-        inside, around = self.contrast[seen & self.mask], self.contrast[seen & near & ~self.mask]
-        if not len(inside) or not len(around):
+        inside, around = seen & self.mask, seen & near & ~self.mask
+        if not inside.any() or not around.any():
             return 1.0
-        spread = float(inside.std())
-        return spread / (spread + abs(float(inside.mean() - around.mean())) + 1e-6)
+        spread, noise = structure(self.contrast, binned(self.contrast, 1, 1), inside)
+        step = abs(float(self.contrast[inside].mean() - self.contrast[around].mean()))
+        return spread / (spread + max(step, noise) + 1e-6)
 
     def holds(self, point: np.ndarray) -> bool:
         return covered(self.outline - self.view.to_cells(point), (1, 1)).item()
@@ -105,20 +106,21 @@ class Candidate:
 
 
 def propose(scene: Scene, hints: Hints, view: View) -> Candidate | None:
-    """The network's object in one view, if it sees one."""
+    """The object in one view, if there is one: its plain region, or what the network sees."""
     inputs = _inputs(scene, hints, view)
     if inputs is None:
         return None
+    if plain := _plain(scene, hints, view, inputs):
+        framed = plain.outline.clip(*view.to_cells(np.array([(0, 0), scene.grid.shape]) - 0.5))
+        # In clutter the network rightly drops thin parts, but here is none. It is needed only to part blobs that touch.
+        if is_convex(framed) or has_thin_parts(plain.outline, plain.mask):
+            return replace(plain, quality=_SURE)
     log_odds, quality = predict(inputs)
     found = at_level(view, _past_frame(log_odds, view, scene.grid.shape), quality, hints)
-    if quality < _SURE and (plain := _plain(scene, hints, view, inputs)):
-        differs = not found or found.overlap(plain) < _AGREED
-        # In clutter the network rightly drops thin parts and doubts faint ones, but here is none.
-        framed = plain.outline.clip(*view.to_cells(np.array([(0, 0), scene.grid.shape]) - 0.5))
-        if differs and (is_convex(framed) or has_thin_parts(plain.outline, plain.mask)):
-            return replace(plain, quality=_SURE)
-        if quality < _UNSURE or (found and found.bridges):
-            return plain
+    if plain and found and plain.cells > _RESOLVED and not found.bridges and found.overlap(plain) > _AGREED:
+        return replace(plain, quality=_SURE)
+    if plain and (found is None or found.bridges or quality < _UNSURE):
+        return plain
     return found and replace(found, contrast=contrast_of(inputs))
 
 

@@ -3,6 +3,8 @@
 It stands in where the network is unsure of a scene that leaves no doubt, such as an odd shape or a click in a corner.
 """
 
+import math
+
 import numpy as np
 
 from rimline.proposals.planes import binned, depth_of
@@ -48,11 +50,17 @@ def plain_log_odds(planes: np.ndarray, clicks: np.ndarray) -> np.ndarray | None:
     if len(clicks) > 1 or (level[_cells(clicks)[0]] and level[interior].sum() > interior.sum() / 2):
         interior &= level
     for side in ((share == 0) & seen, interior):
-        means, noise = smooth[side], (plane - smooth)[side]
-        if len(means) and means.var() - _NOISE_SHARE * noise.var() > (_FLAT * contrast) ** 2:
+        if side.any() and structure(plane, smooth, side)[0] > _FLAT * contrast:
             return None
     boundary = sum(np.count_nonzero(np.diff(inside, axis=a) & ~np.diff(seen, axis=a)) for a in (0, 1))
     return log_odds if last - first < _EDGE_CELLS * boundary else None
+
+
+def structure(plane: np.ndarray, smooth: np.ndarray, region: np.ndarray) -> tuple[float, float]:
+    """The deviations of a region's structure and of its noise. `smooth` is the plane's mean over 3 × 3 cells."""
+    means = smooth[region]
+    noise = float((plane[region] - means).var())
+    return math.sqrt(max(float(means.var()) - _NOISE_SHARE * noise, 0)), math.sqrt(noise)
 
 
 def _cells(points: np.ndarray) -> list[tuple[int, ...]]:

@@ -17,7 +17,7 @@ from rimline.scene import Scene
 from rimline.splines.nearest import nearest
 
 #: The weight of each of `traits`, from `training/calibrate.py`.
-WEIGHTS = np.array([0.79, 0.83, -2.32, -2.01, 0.5, -20.86])
+WEIGHTS = np.array([0.74, 0.86, -2.11, -2.05, 0.47, -13.29])
 
 _CLOSE_UPS = 3
 _MARGIN = 5.0  # nats behind the leader, beyond which a candidate is not worth a closer look
@@ -26,7 +26,7 @@ _EMPTY, _GOOD = -3.0, 1.5  # qualities: of a view with nothing in it, and of a s
 _SURE = 2.5  # quality at which a second opinion changes nothing
 _DISOBEYED = 2.0  # nats for each of the user's points that a candidate has on the wrong side
 _UNEXPLAINED = 5.0  # nats for each factor of e by which a correction changes more than was asked. Calibrated.
-_LARGE, _EVEN = 0.1, 0.3  # a candidate beyond this share of the image, and this unevenness, may be the whole body
+_LARGE, _EVEN = 0.1, 0.25  # a candidate beyond this share of the image, and this unevenness, may be the whole body
 _BLUR = 2.5  # cells by which a plain region may be too wide; a closer look that leaves out more has lost a part
 _SAME = 0.87  # Dice above which two results are the same answer
 _RESIZE = 1.35  # a looser or tighter runner-up has this many times more or less area
@@ -51,12 +51,15 @@ def rough_candidates(scene: Scene, hints: Hints) -> list[Candidate]:
     views = list(ladder(scene, hints))
     usual = max(sum(view.side <= _ALWAYS for view in views), 1)
     found: list[Candidate] = []
-    skip = False
-    for view in reversed(views[:usual]):
-        candidate = None if skip else propose(scene, hints, view)
-        # Inside a sure object, a view that shows nothing makes the next smaller one needless.
-        empty = candidate is None or candidate.quality < _EMPTY
-        skip = not skip and empty and any(c.quality > _GOOD and not c.overflow for c in found)
+    waiting = views[:usual]
+    while waiting:
+        candidate = propose(scene, hints, waiting.pop())
+        # A flat region can hide only what is far smaller than its view. And inside a sure object, a view that shows
+        # nothing makes the next smaller one needless.
+        if candidate and candidate.plain and candidate.quality > _SURE:
+            del waiting[-2:]
+        elif candidate is None or candidate.quality < _EMPTY:
+            del waiting[len(waiting) - any(c.quality > _GOOD and not c.overflow for c in found) :]
         found = [candidate, *found] if candidate else found
     for view in views[usual:]:
         if any(c.quality > 0 for c in found) and not found[-1].overflow:

@@ -14,6 +14,7 @@ _CLEARANCE = 1.2  # pixels around a point, enough to hold the centre of its pixe
 _GUARD = 0.3  # pixels around a point and its pixel's centre that no other point's corridor may take
 _CORRIDOR = 0.2  # half the width of a corridor to a point, over its length
 _ATTEMPTS = 12
+_SAMPLES = 16  # of the curve, for each control point
 
 
 def _with_pixels(points: np.ndarray) -> np.ndarray:
@@ -37,8 +38,9 @@ def corrected(curve: Spline, hints: Hints) -> Spline:
     """A simple curve near `curve` that holds the `at` points and none of `avoid`, as far as that is possible."""
     import shapely
 
-    shape = shapely.Polygon(curve.polygon(0.02)).buffer(0)
     inside, outside = (shapely.points(_with_pixels(points)) for points in (hints.at, hints.avoid))
+    shape = _main(shapely.Polygon(curve.sample(_SAMPLES * len(curve.control_points))).buffer(0), inside)
+    shape = shape or shapely.Point(curve.control_points[0]).buffer(_GUARD)  # the frame may have left only a sliver
     keep, drop = (shapely.multipoints(points).buffer(_GUARD) for points in (inside, outside))
     for attempt in range(_ATTEMPTS):
         for point in inside:

@@ -12,6 +12,7 @@ from rimline.proposals.planes import binned, depth_of
 from rimline.proposals.views import CELLS, View
 from rimline.scene import Pixels, Scene
 
+_OCTAVES = 60  # a change of gain between frames counts as at most this large, which keeps its products finite
 _MARGIN = 1.7  # the view's side over the object's
 _RING = 6.0  # cells of surroundings that an object is compared with
 _DEEPEST = 11.0  # cells; deeper ones count as this deep
@@ -44,7 +45,8 @@ class Contrast(NamedTuple):
     def share_of(self, other: "Contrast") -> float:
         """How much of another contrast this one has: in the image's units or, if the gain has fallen, in deviations."""
         theirs = other.values / other.spread
-        ours = (self.values * (self.scale / other.scale) / other.spread, self.values / self.spread)
+        gain = np.exp2(np.clip(np.log2(self.scale) - np.log2(other.scale), -_OCTAVES, _OCTAVES))
+        ours = (self.values * gain / other.spread, self.values / self.spread)
         return max(float(own @ theirs / (theirs @ theirs)) for own in ours)
 
 
