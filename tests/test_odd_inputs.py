@@ -28,13 +28,8 @@ def test_odd_inputs_are_answered_or_refused(name, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "seed"),
-    [
-        ("published", 553),
-        ("published", 4064),
-        ("evolve", 1432),
-        ("fit", 3298),
-        *(("track", s) for s in (1287, 3924, 8271)),
-    ],
+    [("published", 553), ("published", 4064), ("evolve", 1432), ("fit", 3298)]
+    + [("track", seed) for seed in (1287, 3924, 8271)],
 )
 def test_overflows_slivers_and_fine_loops(name, seed, tmp_path):
     assert odd_inputs.run(name, seed, tmp_path) == "answered"

@@ -38,7 +38,8 @@ def pair():
 
 @pytest.mark.parametrize("method", ["auto", "published"])
 @pytest.mark.parametrize("frame", [0, 6, -1])
-def test_a_beat_is_followed_from_any_frame(heart, frame, method):
+def test_a_beat_is_followed_from_any_frame(frame, method):
+    heart = beating(frames=14, period=10)
     found = track(heart.frames, ndimage.center_of_mass(heart.masks[frame]), frame=frame, method=method)
     assert (found.status, len(found), found.volume) == ("ok", 14, None)
     assert dices(found.mask, heart.masks).min() >= 0.97

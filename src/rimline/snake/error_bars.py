@@ -17,6 +17,7 @@ DEVIATIONS = 128
 # The offsets that a fitted curve leaves are smaller than its errors, and the shortest stretch sees only part of a
 # miss. This factor was set so that the 95% band covers 95% of the boundary of phantoms.
 _SCATTER_FACTOR = 2.3
+_SMOOTHING = 5  # of those points; the estimates of a variance are noisy themselves
 _NOISE_LENGTH = 4  # stations; noise is averaged over these first, so that its correlation counts
 _LEAST_DEVIATION = 0.06  # pixels; blur and shading move a whole edge by this much, however little noise it has
 
@@ -59,4 +60,5 @@ def combine(curve: Spline, doubts: Sequence[Doubt]) -> tuple[np.ndarray, float]:
         here = doubt.variance[nearest(points, doubt.points)[0]]
         variance += here
         area_variance += doubt.coherence * float(np.sqrt(here) @ lengths) ** 2
-    return np.sqrt(variance), math.sqrt(area_variance + (_LEAST_DEVIATION * lengths.sum()) ** 2)
+    area_variance += (_LEAST_DEVIATION * lengths.sum()) ** 2
+    return np.sqrt(_running_mean(variance, _SMOOTHING)), math.sqrt(area_variance)
