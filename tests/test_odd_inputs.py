@@ -28,7 +28,7 @@ def test_odd_inputs_are_answered_or_refused(name, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "seed"),
-    [("published", 553), ("published", 4064), ("evolve", 1432), ("fit", 3298)]
+    [("published", 553), ("published", 4064), ("evolve", 1432), ("fit", 3298), ("adjust", 2377), ("adjust", 7386)]
     + [("track", seed) for seed in (1287, 3924, 8271)],
 )
 def test_overflows_slivers_and_fine_loops(name, seed, tmp_path):

@@ -19,6 +19,7 @@ from rimline.splines import Spline
 
 _SAME_AREA = 0.01  # the share by which an editable copy of a curve may differ in area
 _STRAY = 16  # pixels that control points may lie outside even the smallest image
+_CUSP = 0.01  # of the mean speed along a curve; where it is slower, it may tie a loop too fine to be seen
 _SLOPE = 2.0  # log-odds per cell of the user's own curve as a prior, about what the network gives on a soft edge
 
 
@@ -65,5 +66,13 @@ def adjust(image: Any, found: Outline, control_points: Any, pinned: Iterable[int
     contour = pinned_contour(scene, candidate, found.options.get("model", "auto"), curve.control_points, held)
     moved = Spline(np.where(held[:, None], curve.control_points, contour.curve.control_points))
     options = {**found.options, "pinned": tuple(indices), "control_points": moved.control_points}
-    contour = replace(contour, curve=moved if moved.is_simple else curve, saving=np.inf, converged=True)
+    contour = replace(
+        contour, curve=moved if moved.is_simple and not _has_cusp(moved) else curve, saving=np.inf, converged=True
+    )
     return as_outline(scene, Hints(), contour, options)
+
+
+def _has_cusp(curve: Spline) -> bool:
+    t = np.linspace(curve.breaks[0], curve.breaks[-1], round(2 / _CUSP) * len(curve.control_points))
+    speeds = np.hypot(*curve(t, 1).T)
+    return bool(speeds.min() < _CUSP * speeds.mean())
