@@ -17,7 +17,7 @@ from rimline.scene import Scene
 from rimline.splines.nearest import nearest
 
 #: The weight of each of `traits`, from `training/calibrate.py`.
-WEIGHTS = np.array([0.74, 0.86, -2.11, -2.05, 0.47, -13.29])
+WEIGHTS = np.array([0.71, 0.87, -2.14, -1.86, 0.49, -11.01])
 
 _CLOSE_UPS = 3
 _MARGIN = 5.0  # nats behind the leader, beyond which a candidate is not worth a closer look
