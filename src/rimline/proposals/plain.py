@@ -38,7 +38,7 @@ def plain_log_odds(planes: np.ndarray, clicks: np.ndarray) -> np.ndarray | None:
             return None
         high, low = float(values[count:].sum()) / (len(values) - count), float(values[:count].sum()) / count
     contrast = high - low
-    first, last = values.searchsorted(np.float32([low + contrast / 4, high - contrast / 4]))
+    first, last = values.searchsorted(np.array([low + contrast / 4, high - contrast / 4], np.float32))
     if last - first >= _BETWEEN * len(values):
         return None
     log_odds = np.where(seen, (smooth - (high + low) / 2) * np.float32(_STEEP / contrast), np.float32(-_STEEP))
