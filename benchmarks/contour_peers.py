@@ -1,4 +1,4 @@
-"""Click-started contours of SimpleITK and scikit-image, tuned by hand for the statistics of Fig. 6.
+"""Click-started contours of SimpleITK and scikit-image, with settings tuned for the statistics of Fig. 6.
 
 Each is told the true threshold, gets the blur that suits it, and runs no longer than it needs to arrive. Each returns
 a plane that is positive inside.

@@ -76,7 +76,7 @@ def ms(seconds):
 
 def speed(large):
     rows, errors = [], []
-    for name, phantom, given, target in scenes((256, 1024), (128, 256) if large else (128,)):
+    for name, phantom, given, target in scenes((256, 1024), (128, 256)):
         # Peers that start at the click need minutes to be tuned on the larger scenes.
         families = [peers.REGION_PEERS] + [peers.EDGE_PEERS] * (large or phantom.image.size <= 256**2)
         found = [peers.fastest(phantom, family, TUNING) for family in families]
@@ -145,7 +145,7 @@ def main():
     parts = {"speed": speed, "sparse": sparse, "volume": volume, "memory": memory}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", help="the folder of real images with reference masks")
-    parser.add_argument("--large", action="store_true", help="add 256³, and the slow peers at every size")
+    parser.add_argument("--large", action="store_true", help="add the slow peers at every size")
     parser.add_argument("--only", nargs="+", choices=[*parts, "corpus"], default=[*parts, "corpus"])
     arguments = parser.parse_args()
     for name in [name for name in parts if name in arguments.only]:
