@@ -96,8 +96,9 @@ def _of_mask(result: Any) -> dict[str, Any]:
     if (scene := result.scene) is not None:
         values = scene.raw()[mask if scene.valid is None else mask & np.asarray(scene.valid, bool)]
         if len(values := values[np.isfinite(values).all(axis=1)]):
-            unit = np.maximum(np.abs(values.astype(float)).max(axis=0), np.finfo(float).tiny)  # keeps squares finite
-            shares = values.astype(float) / unit
+            shares = values.astype(float)
+            unit = np.maximum(np.abs(shares).max(axis=0), np.finfo(float).tiny)  # keeps squares finite
+            shares /= unit
             measured |= {"inside_mean": shares.mean(axis=0) * unit, "inside_std": shares.std(axis=0) * unit}
     return plain(measured)
 

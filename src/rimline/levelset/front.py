@@ -10,7 +10,8 @@ import numpy as np
 from rimline.compiled import kernel
 from rimline.image import Grid
 from rimline.levelset.distance import signed_distance
-from rimline.levelset.shapes import Contour, Mesh, box_around, closed_mesh, closed_off, nested_contours, signed_area
+from rimline.levelset.shapes import Contour, Mesh, box_around, closed_mesh, closed_off, nested_contours
+from rimline.polygons import signed_area
 from rimline.records import read_only
 from rimline.results import Result
 

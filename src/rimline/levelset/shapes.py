@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rimline.polygons import signed_area
 from rimline.records import Record
 
 if TYPE_CHECKING:
@@ -40,12 +41,6 @@ class Mesh(Record):
 
     vertices: np.ndarray
     faces: np.ndarray
-
-
-def signed_area(points: np.ndarray) -> float:
-    """Area of a polygon; positive for the outlines that `zero_curves` returns, negative for holes."""
-    rows, cols = (points - points[0]).T
-    return float(rows[:-1] @ cols[1:] - cols[:-1] @ rows[1:]) / 2
 
 
 def box_around(inside: np.ndarray) -> tuple[tuple[slice, ...], np.ndarray]:

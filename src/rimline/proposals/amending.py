@@ -12,7 +12,7 @@ import numpy as np
 from rimline.proposals.candidates import Candidate, at_level, close_up, propose
 from rimline.proposals.hints import Hints, covered
 from rimline.proposals.planes import depth_of
-from rimline.proposals.views import CELLS, View
+from rimline.proposals.views import CELLS, View, nearest_cells
 from rimline.scene import Scene
 
 # A click reaches this many times its distance from the boundary, and that of a click on the boundary, in cells.
@@ -28,7 +28,7 @@ def amendments(scene: Scene, hints: Hints, before: Candidate) -> Iterator[Candid
     view = close_up(scene, hints, before.corners)
     if fresh := propose(scene, hints, view):
         clicks = view.to_cells(np.vstack([hints.at[1:], hints.avoid]))
-        reach = _REACH * (np.abs(_at(_depth(before, view), clicks)) + _LEAST_DISTANCE)
+        reach = _REACH * (np.abs(_depth(before, view)[nearest_cells(clicks)]) + _LEAST_DISTANCE)
         rows, cols = np.exp(-0.5 * ((clicks.T[..., None] - _INDEX) / reach[:, None]) ** 2)
         share = (rows[:, :, None] * cols[:, None, :]).max(axis=0).astype(np.float32)
         old, new = (plane.clip(-_SURE, _SURE) for plane in (before.seen_in(view, before.log_odds), fresh.log_odds))
@@ -43,7 +43,7 @@ def unexplained(scene: Scene, hints: Hints, before: Candidate, after: Candidate)
     view = close_up(scene, hints, np.vstack([before.corners, after.corners]), _SNUG)
     old, new = _depth(before, view), _depth(after, view)
     change = np.minimum(np.abs(old), np.abs(new)) * (old * new < 0)
-    asked = _at(change, view.to_cells(np.vstack([hints.at, hints.avoid])))
+    asked = change[nearest_cells(view.to_cells(np.vstack([hints.at, hints.avoid])))]
     slack = max(1.0, 1 / float(view.step.max()))  # a cell, or a pixel
     return math.log((change.max() + slack) / (asked.max() + slack))
 
@@ -52,7 +52,3 @@ def _depth(candidate: Candidate, view: View) -> np.ndarray:
     """The distance into a candidate, at the cells of any view."""
     outline = view.to_cells(candidate.view.to_pixels(candidate.outline))
     return depth_of(outline[:: len(outline) // _CORNERS + 1].copy(), covered(outline, (CELLS, CELLS)), CELLS / 2)
-
-
-def _at(plane: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    return plane[tuple(np.clip(np.rint(cells), 0, CELLS - 1).astype(int).T)]

@@ -12,7 +12,7 @@ from rimline.proposals.network import predict
 from rimline.proposals.plain import has_thin_parts, is_convex, plain_log_odds, structure
 from rimline.proposals.planes import binned
 from rimline.proposals.tracing import main_part, trace
-from rimline.proposals.views import CELLS, View, contrast_of, hint_planes, planes
+from rimline.proposals.views import CELLS, View, contrast_of, hint_planes, nearest_cells, planes
 from rimline.scene import Scene
 
 _SMALLEST_VIEW = 24.0  # pixels; it shows an object of two pixels as five cells
@@ -187,7 +187,7 @@ def at_level(view: View, log_odds: np.ndarray, quality: float, hints: Hints) -> 
 def _joined(log_odds: np.ndarray, clicks: np.ndarray) -> tuple[np.ndarray, int]:
     """The log-odds with a bridge from the first click's part to each click that lies in another part, or in none."""
     log_odds, bridges = log_odds.copy(), 0
-    for click in np.clip(np.rint(clicks), 0, CELLS - 1).astype(int):
+    for click in np.transpose(nearest_cells(clicks)):
         part = main_part(log_odds > 0, clicks[0])
         if not part[tuple(click)]:
             bridges += 1

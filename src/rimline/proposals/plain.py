@@ -1,14 +1,15 @@
 """The object in a view that is plainly two regions, found without the network.
 
-It stands in where the network is unsure of a scene that leaves no doubt, such as an odd shape or a click in a corner.
+Such a scene leaves no doubt even where the network has some, as about an odd shape or a click in a corner.
 """
 
 import math
 
 import numpy as np
 
+from rimline.polygons import signed_area
 from rimline.proposals.planes import binned, depth_of
-from rimline.proposals.views import CELLS, contrast_of
+from rimline.proposals.views import CELLS, contrast_of, nearest_cells
 
 _BETWEEN = 0.12  # a plain view has fewer cells than this share in the middle half of its two levels
 _EDGE_CELLS = 1.5  # for each cell of boundary, this many more may lie between the levels
@@ -27,7 +28,8 @@ def plain_log_odds(planes: np.ndarray, clicks: np.ndarray) -> np.ndarray | None:
     """Positive at the level of the faintest of `clicks` (in cells) and beyond; None unless the view is plain."""
     plane = contrast_of(planes)
     seen, smooth = ~np.isnan(plane), binned(plane, 1, 1)
-    clicked = float(np.nan_to_num(min(smooth[cell] for cell in _cells(clicks))))
+    cells = nearest_cells(clicks)
+    clicked = float(np.nan_to_num(min(smooth[cells])))
     values = np.sort(np.minimum(smooth[seen], clicked))
     if len(values) < 2 * _LEAST_CELLS:
         return None
@@ -47,7 +49,7 @@ def plain_log_odds(planes: np.ndarray, clicks: np.ndarray) -> np.ndarray | None:
     # What stands out further than the clicks, such as a cell's nucleus, belongs to the region at any level.
     level = binned((smooth > clicked + _BEYOND * contrast).astype(np.float32), 1, 2) == 0
     interior = (share == 1) & seen
-    if len(clicks) > 1 or (level[_cells(clicks)[0]] and level[interior].sum() > interior.sum() / 2):
+    if len(clicks) > 1 or (level[cells][0] and level[interior].sum() > interior.sum() / 2):
         interior &= level
     for side in ((share == 0) & seen, interior):
         if side.any() and structure(plane, smooth, side)[0] > _FLAT * contrast:
@@ -63,18 +65,10 @@ def structure(plane: np.ndarray, smooth: np.ndarray, region: np.ndarray) -> tupl
     return math.sqrt(max(float(means.var()) - _NOISE_SHARE * noise, 0)), math.sqrt(noise)
 
 
-def _cells(points: np.ndarray) -> list[tuple[int, ...]]:
-    return [tuple(min(max(round(x), 0), CELLS - 1) for x in point) for point in points.tolist()]
-
-
 def is_convex(outline: np.ndarray) -> bool:
     """Whether a region nearly fills its convex hull, and so cannot be objects that touch."""
-    return _area(outline) > _CONVEX * _area(outline[(outline @ _DIRECTIONS).argmax(axis=0)])
-
-
-def _area(polygon: np.ndarray) -> float:
-    rows, cols = (polygon - polygon[0]).T
-    return abs(float(rows[:-1] @ cols[1:] - rows[1:] @ cols[:-1])) / 2
+    hull = outline[(outline @ _DIRECTIONS).argmax(axis=0)]
+    return abs(signed_area(outline)) > _CONVEX * abs(signed_area(hull))
 
 
 def has_thin_parts(outline: np.ndarray, mask: np.ndarray) -> bool:

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from rimline.choice import choose
+from rimline.polygons import nearest
 from rimline.proposals.amending import amendments, unexplained
 from rimline.proposals.candidates import Candidate, at_level, close_up, ladder, propose, second_opinion
 from rimline.proposals.hints import Hints
 from rimline.scene import Scene
-from rimline.splines.nearest import nearest
 
 #: The weight of each of `traits`, from `training/calibrate.py`.
 WEIGHTS = np.array([0.71, 0.87, -2.14, -1.86, 0.49, -11.01])

@@ -48,6 +48,11 @@ class View(NamedTuple):
         return self.origin + cells * self.step
 
 
+def nearest_cells(points: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The index into a plane of the cell nearest to each of the (n, 2) positions in a view."""
+    return tuple(np.clip(np.rint(points), 0, CELLS - 1).astype(int).T)
+
+
 def _spots(cells: np.ndarray) -> np.ndarray:
     """A plane that marks each of the (n, 2) positions with a Gaussian spot."""
     if not len(cells):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rimline.polygons import nearest
 from rimline.proposals.candidates import Candidate, at_level
 from rimline.proposals.hints import Hints
-from rimline.proposals.views import CELLS
+from rimline.proposals.views import CELLS, nearest_cells
 from rimline.snake.crowd import Crowd, Steps
-from rimline.splines.nearest import nearest
 
 Pair = tuple[int, int]
 
@@ -117,7 +117,7 @@ def _neck(whole: Candidate, first: np.ndarray, second: np.ndarray) -> Neck | Non
     length = math.dist(start, end)
     along = np.arange(-CELLS / 2, length + CELLS / 2, 0.5)
     line = start + along[:, None] * (end - start) / length
-    inside = whole.mask[tuple(np.clip(np.rint(line).astype(int), 0, CELLS - 1).T)]
+    inside = whole.mask[nearest_cells(line)]
     depth = np.sqrt(nearest(line, whole.outline)[1]) * (inside & ((line > 0) & (line < CELLS - 1)).all(axis=1))
     lobes = np.minimum(np.maximum.accumulate(depth), np.maximum.accumulate(depth[::-1])[::-1])
     dips = np.where((along > 0) & (along < length), _NECK * lobes - depth, 0)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from rimline.polygons import nearest
 from rimline.proposals.hints import Hints, covered
 from rimline.snake.order import MAX_CONTROL_POINTS, anticlockwise, orders, project
 from rimline.splines import Spline
-from rimline.splines.nearest import nearest
 
 _ON_BOUNDARY = 2.0  # pixels; a lone click this near the curve names the object without being part of it
 _CLEARANCE = 1.2  # pixels around a point, enough to hold the centre of its pixel

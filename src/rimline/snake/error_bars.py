@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rimline.polygons import nearest
 from rimline.snake.climb import LENGTH, measure, polygon_of, stations
 from rimline.snake.order import FINEST_REACH, Evidence
 from rimline.splines import Spline
-from rimline.splines.nearest import nearest
 
 #: Points of the curve at which the deviation is kept.
 DEVIATIONS = 128

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rimline.polygons import signed_area
 from rimline.snake.climb import crossing, measure, move, polygon_of, stations
 from rimline.splines import Spline
 from rimline.splines.arclength import arc_lengths, resample
@@ -154,5 +155,4 @@ def _pseudo_inverse(count: int) -> np.ndarray:
 
 def anticlockwise(polygon: np.ndarray) -> np.ndarray:
     """The polygon in the direction that gives it a positive signed area."""
-    rows, cols = (polygon - polygon[0]).T
-    return polygon if rows[:-1] @ cols[1:] >= rows[1:] @ cols[:-1] else polygon[::-1].copy()
+    return polygon if signed_area(polygon) >= 0 else polygon[::-1].copy()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rimline.polygons import nearest
 from rimline.proposals.candidates import Candidate
 from rimline.proposals.views import CELLS
 from rimline.regions.models import saving
@@ -25,7 +26,6 @@ from rimline.snake.order import (
 )
 from rimline.snake.surroundings import Surroundings
 from rimline.splines import Spline
-from rimline.splines.nearest import nearest
 
 #: Bins along the window's longer side: for a result, and for a runner-up, which is a preview.
 FULL, PREVIEW = 320, 72

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rimline.polygons import signed_area
 from rimline.proposals.candidates import close_up
 from rimline.proposals.hints import Hints, covered
 from rimline.proposals.planes import binned, depth_of
@@ -75,8 +76,7 @@ class Sighting:
     @cached_property
     def area(self) -> float:
         """In pixels."""
-        rows, cols = (self.polygon - self.polygon[0]).T
-        return abs(float(rows[:-1] @ cols[1:] - rows[1:] @ cols[:-1])) / 2
+        return abs(signed_area(self.polygon))
 
     def sides(self, values: np.ndarray, ring: float) -> tuple[np.ndarray, np.ndarray]:
         """The known `values` of the view's cells, (channels, n): inside, and within `ring` cells outside."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rimline.polygons import nearest
 from rimline.proposals.hints import Hints
 from rimline.snake.corrections import obeys
 from rimline.snake.crowd import Steps
@@ -13,7 +14,6 @@ from rimline.snake.order import anticlockwise, orders, project
 from rimline.snake.result import Outline
 from rimline.splines import Spline
 from rimline.splines.arclength import resample
-from rimline.splines.nearest import nearest
 
 # Lengths in pixels.
 _TOLERANCE = 0.01  # between a curve and the polygon that stands for it

@@ -1,8 +1,14 @@
-"""Nearest neighbours between two short lists of points."""
+"""Measures of polygons, given as (n, 2) points."""
 
 import numpy as np
 
 from rimline.compiled import kernel
+
+
+def signed_area(points: np.ndarray) -> float:
+    """Positive for an outline, which runs anticlockwise in (row, col), and negative for a hole."""
+    rows, cols = (points - points[0]).T
+    return float(rows[:-1] @ cols[1:] - cols[:-1] @ rows[1:]) / 2
 
 
 @kernel
